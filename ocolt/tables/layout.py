@@ -5,8 +5,8 @@ from itertools import takewhile
 
 import pandas as pd
 
-from ocolt.errors import DataError
-from ocolt.tables.cells import as_text, at, kind_of
+from ocolt.errors import DataError, unknown
+from ocolt.tables.cells import as_text, at, kind_of, warn
 
 _SAMPLE = 200  # The kinds of the columns are judged from about this many rows.
 _VALUES = ["number", "date"]
@@ -22,80 +22,81 @@ def column_kinds(grid: pd.DataFrame) -> pd.Series:
     return kinds.where(counts.any(axis=1) | (sample == "broken").any(), "empty")
 
 
-def holds_numbers(grid: pd.DataFrame) -> bool:
+def table_in(sheets: dict, sheet: str | int | None, separator: str) -> pd.DataFrame:
+    """The first table of the sheet so named, or the table of that number among all."""
+    if isinstance(sheet, str) and sheet not in sheets:
+        raise DataError(unknown("sheet", sheet, filter(None, sheets)))
+    grids, count = [sheets[sheet]] if isinstance(sheet, str) else list(sheets.values()), 0
+    while grids := list(filter(_holds_numbers, grids)):
+        table, grids[0] = _first_table(grids[0], separator)
+        count += 1
+        if sheet is None and any(map(_holds_numbers, grids)):
+            warn("a file has several tables; reading the first. Choose with sheet=1, 2 or a name.")
+        if sheet == count or not isinstance(sheet, int):
+            return table
+    raise DataError(
+        f"it has {count} tables in all." if count else "it is empty or holds no numbers."
+    )
+
+
+def _holds_numbers(grid: pd.DataFrame) -> bool:
     return any(kind_of(cell) == "number" for cell in grid.to_numpy().flat)
 
 
-def first_table(grid: pd.DataFrame, separator: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _first_table(grid: pd.DataFrame, separator: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The first table, under its columns' names, and the grid that follows it."""
-    kinds = column_kinds(grid)
-    while (kinds != "empty").sum() > 1 and _is_footnote(grid.iloc[-1]):
-        grid = grid.iloc[:-1]
-    header = _header(grid, kinds)
-    body = grid.loc[header[-1] + 1 :] if header else grid
+    rows = _roles(grid)
+    header = _header(grid, rows)
+    body = grid[(grid.index > max(header, default=0)) & ~rows.footnote]
     if body.empty:
-        raise DataError(f"there are no rows below the header in row {header[-1]}.")
-    if len(header) == 1 and _is_title(grid.loc[header[0]], kinds):
-        _refuse_split_decimals(header[0], body, separator)
+        raise DataError(f"there are no rows below the header in row {max(header, default=1)}.")
+    if len(header) == 1 and rows.title[header[0]]:
+        if separator == "," and body.shape[1] == 2 and "." not in body.to_csv():
+            cause = "the comma below it could be a decimal mark or a separator"
+            raise DataError(f"row {header[0]} has one name, so {cause}. Name both, or use points.")
         header = []
     if not header and _is_numbered(body):
         header, body = [body.index[0]], body.iloc[1:]
-    # A heading after an empty row begin another table, or the footnotes.
-    after_gaps = body.index[1:][body.index[1:] - body.index[:-1] > 1]
-    end = next((row for row in after_gaps if _is_heading(body.loc[row], kinds)), body.index[-1] + 1)
-    return _named(body.loc[: end - 1], grid.loc[header]), body.loc[end:]
+    # A heading after an empty row begins another table, or the footnotes.
+    beyond = (rows.heading[body.index] & (body.index.diff() > 1)).cummax()
+    return _named(body[~beyond], grid.loc[header]), body[beyond]
 
 
-def _header(grid: pd.DataFrame, kinds: pd.Series) -> list[int]:
+def _roles(grid: pd.DataFrame) -> pd.DataFrame:
+    """What each row could be, judged by the kinds of its cells and of their columns."""
+    cells, kinds = grid.map(kind_of), column_kinds(grid)
+    valued, used, text = kinds.isin(_VALUES), kinds != "empty", cells == "text"
+    fits = (cells == kinds) & valued
+    worded = (text & valued | (cells == "date") & (kinds == "number")).any(axis=1)
+    rows = pd.DataFrame({"data": 2 * fits.sum(axis=1) > valued.sum()})
+    top = pd.to_numeric(grid.loc[rows.data.idxmax(), valued], errors="coerce")
+    years = len(top) > 2 and top.between(1900, 2100).all() and set(top.diff()[1:]) in ({1}, {-1})
+    worded[rows.data.idxmax()] |= years  # Like dates, a run of years along a row names the columns.
+    # Both have words where values belong. Names may be whole numbers, and a dash is no unit.
+    rows["names"] = worded & grid.where(fits, "0")[worded].map(as_text).map(str.isdigit).all(axis=1)
+    rows["heading"] = worded & (text | grid.isin(["", "-"])).all(axis=1)
+    rows["remark"] = text.any(axis=1) & ((cells != "empty").sum(axis=1) == 1)
+    # A lone name further right is a header, as pandas leaves the first name blank.
+    rows["title"] = rows.remark & text.loc[:, : used.idxmax()].any(axis=1) & (valued.sum() > 1)
+    notes = rows.remark & grid[rows.remark].map(lambda cell: not cell[:1].isdigit()).all(axis=1)
+    rows["footnote"] = notes[::-1].cummin() & (used.sum() > 1)
+    return rows
+
+
+def _header(grid: pd.DataFrame, rows: pd.DataFrame) -> list[int]:
     """The rows of the header, or of a title that stands in its place."""
-    valued = kinds.isin(_VALUES)
-
-    def is_data(row: int) -> bool:
-        return 2 * (valued & (grid.loc[row].map(kind_of) == kinds)).sum() > valued.sum()
-
-    above = next((count for count, row in enumerate(grid.index) if is_data(row)), 0)
-    # Names may be numbers, so the first row that looks like data is a candidate too.
-    rows = [row for row in grid.index[: above + 1] if _may_be_header(grid.loc[row], kinds)]
-    if not rows:
+    # The first row that looks like data is a candidate too.
+    candidates = rows.names & ~rows.footnote & (rows.index <= rows.data.idxmax())
+    names = {row: cells[cells != ""] for row, cells in grid[candidates].iterrows()}
+    if not (best := min(names, default=0)):
         return []
-    best = rows[0]
-    for row in rows[1:]:
+    for row in names:
         # It has most names. Of equals, a later one wins only over what looks like a title.
-        gain = len({*grid.loc[row]} - {""}) - len({*grid.loc[best]} - {""})
-        if gain > 0 or (gain == 0 and (_is_remark(grid.loc[best]) or row > best + 1)):
+        gain = names[row].nunique() - names[best].nunique()
+        if gain > 0 or (gain == 0 and (rows.remark[best] or row > best + 1)):
             best = row
-    repeats = grid.loc[best, valued].duplicated().any()
-    upper = [best - 1] if repeats and best - 1 in rows else []
-    lower = takewhile(lambda row: _is_heading(grid.loc[row], kinds), grid.loc[best + 1 :].index)
-    return [*upper, best, *lower]
-
-
-def _may_be_header(row: pd.Series, kinds: pd.Series) -> bool:
-    """Whether it has text where values belong, and no values there but whole numbers."""
-    cells = row[kinds.isin(_VALUES)]
-    own = cells.map(kind_of)
-    values = cells[own == kinds[cells.index]]
-    return (own == "text").any() and all(as_text(value).isdigit() for value in values)
-
-
-def _is_heading(row: pd.Series, kinds: pd.Series) -> bool:
-    """Whether it has words where values belong, and no value; a dash may stand for no unit."""
-    own = row[row != "-"].map(kind_of)
-    return own.isin(["text", "empty"]).all() and (own[kinds.isin(_VALUES)] == "text").any()
-
-
-def _is_remark(row: pd.Series) -> bool:
-    return [kind_of(cell) for cell in row if cell != ""] == ["text"]
-
-
-def _is_footnote(row: pd.Series) -> bool:
-    return _is_remark(row) and not "".join(row)[0].isdigit()
-
-
-def _is_title(row: pd.Series, kinds: pd.Series) -> bool:
-    """A lone name further right is a header, as pandas leaves the first name blank."""
-    first_column = (kinds != "empty").idxmax()
-    return _is_remark(row) and kinds.isin(_VALUES).sum() > 1 and any(row.loc[:first_column])
+    upper = [best - 1] if best - 1 in names and not names[best].is_unique else []
+    return [*upper, best, *takewhile(rows.heading.get, rows.loc[best + 1 :].index)]
 
 
 def _is_numbered(body: pd.DataFrame) -> bool:
@@ -104,20 +105,10 @@ def _is_numbered(body: pd.DataFrame) -> bool:
     names = first[1:] if first[0] == "" else first
     if len(body) == 1 or names != [str(place) for place in range(len(names))]:
         return False
-    fractions = any(re.search("[.,]", as_text(c)) for c in body.iloc[1:_SAMPLE].to_numpy().flat)
+    fractions = bool(re.search("[.,]", "".join(map(as_text, body.iloc[1:_SAMPLE].to_numpy().flat))))
     if first[0] and fractions and len(names) < 3:
-        raise DataError(
-            f"row {body.index[0]} could be a header or data. Name the columns in words."
-        )
+        raise DataError(f"row {body.index[0]} could be a header or data. Put names above the data.")
     return fractions or not first[0]
-
-
-def _refuse_split_decimals(title: int, body: pd.DataFrame, separator: str) -> None:
-    if separator == "," and body.shape[1] == 2 and not any("." in c for c in body.to_numpy().flat):
-        raise DataError(
-            f"row {title} has one name but the rows below hold a comma, which could be a decimal "
-            "mark or a separator. Use decimal points, or name both columns."
-        )
 
 
 def _named(body: pd.DataFrame, header: pd.DataFrame) -> pd.DataFrame:
@@ -129,14 +120,12 @@ def _named(body: pd.DataFrame, header: pd.DataFrame) -> pd.DataFrame:
     names = pd.Index([" ".join(filter(None, parts[place])) for place in parts], dtype=object)
     table = table.set_axis(names if len(header) else range(len(names)), axis=1)
     if len(header) and len(names) > 1 and names[-1] == "":
-        row = (table.iloc[:, -1] != "").idxmax()
-        raise DataError(
-            f"row {row} has {as_text(table.iloc[:, -1][row])!r} in a column without a name. Name "
-            "the column, or see whether a number there holds the separator."
-        )
+        for row, cell in table.iloc[:, -1][table.iloc[:, -1] != ""].map(as_text).items():
+            cause = f"row {row} has {cell!r} in a column without a name"
+            raise DataError(f"{cause}. Name every column, or see if a number holds the separator.")
     for name in table.columns[table.columns.duplicated()]:
         raise DataError(f"{(names == name).sum()} columns are named {name!r}; rename them.")
-    first, last = table.iloc[:, 0], as_text(table.iat[-1, 0])
-    if _TOTAL.fullmatch(last) and (first == last).sum() == 1:
-        raise DataError(f"{at(first, first.index[-1])}, so the row seems to sum up. Remove it.")
+    first, row = table.iloc[:, 0], table.index[-1]
+    if _TOTAL.fullmatch(as_text(first[row])) and (first == first[row]).sum() == 1:
+        raise DataError(f"{at(first, row)}, so the row seems to sum up. Pass skip={row}.")
     return table

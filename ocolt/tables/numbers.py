@@ -1,71 +1,51 @@
-"""Numbers written with a decimal point or a decimal comma."""
+"""Columns of numbers, written with a decimal point or a decimal comma."""
 
-import math
-import re
-from collections import Counter
 from contextlib import suppress
 from itertools import islice
+from statistics import mode
 
 import numpy as np
 import pandas as pd
 
 from ocolt.errors import DataError
-from ocolt.tables.cells import GAP, GAP_REMEDY, Cell, as_text, at, undecorated
+from ocolt.tables.cells import GAP, GAP_REMEDY, as_number, at, marks_that_fit
 
-_OTHER = {".": ",", ",": "."}
-_SPELLING = {
-    mark: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d\d)*|(?:[{group}]\d{{3}})*)[{group}]\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+|%)?"
-    )
-    for mark, group in _OTHER.items()
-}
 _VOTES = 1000  # So many numbers outvote any stray one.
 
 
 def decimal_mark(table: pd.DataFrame, separator: str) -> str:
     """The file's one decimal mark, as shown by numbers that can be read only one way."""
-    readings = map(_marks_that_fit, table.to_numpy().flat)
-    if votes := Counter(islice((marks[0] for marks in readings if len(marks) == 1), _VOTES)):
-        return votes.most_common(1)[0][0]
+    readings = map(_possible_marks, table.to_numpy().flat)
+    if votes := list(islice((marks[0] for marks in readings if len(marks) == 1), _VOTES)):
+        return mode(votes)
     for _, column in table.items():
-        if (marked := column.map(_marks_that_fit).astype(bool)).any():
+        for row, cell in column[column.map(_possible_marks).astype(bool)].items():
             # Every marked number is like 1.234 or 1,234. Semicolons go with decimal commas.
-            mark = "," if "," in column[marked.idxmax()] else "."
-            if (mark == ",") == (separator == ";") or (mark == "." and marked.all()):
+            mark = "," if "," in cell else "."
+            if (mark == ",") == (separator == ";") or all("." in str(each) for each in column):
                 return mark
             doubt = f'where {mark!r} could mark decimals or thousands. Pass decimal="." or ",".'
-            raise DataError(f"{at(column, marked.idxmax())}, {doubt}")
+            raise DataError(f"{at(column, row)}, {doubt}")
     return "."
 
 
-def numbers(column: pd.Series, mark: str, code: Cell | None, gaps: bool) -> pd.Series:
+def numbers(column: pd.Series, mark: str, codes: list, gaps: bool) -> pd.Series:
     """The floats nearest to what is written, with NaN for gaps if `gaps` are allowed."""
     if mark == "." and "_" not in "".join(map(str, column.tolist())):  # Python reads 1_0 as 10.
         with suppress(ValueError):
             if np.isfinite(plain := column.astype(float)).all():
                 return plain
-    values = column.map(lambda cell: _number(cell, mark)).astype(float)
+    values = column.map(lambda cell: as_number(cell, mark)).astype(float)
     for row, cell in column[~np.isfinite(values)].items():
-        if math.isfinite(_number(cell, _OTHER[mark])):
+        if np.isnan(values[row]) and marks_that_fit(cell):
             raise DataError(f"{at(column, row)}, but the file's decimal mark is {mark!r}. Use one.")
-        if cell != code and not GAP.fullmatch(as_text(cell)):
-            remedy = f"Correct it, or pass missing_code={cell!r} or columns= without this one."
+        if cell not in codes and not GAP.fullmatch(str(cell)):
+            remedy = f"Pass missing_code={cell!r}, skip={row}, or columns= without this one."
             raise DataError(f"{at(column, row)}, which is not a finite number. {remedy}")
         if not gaps:
             raise DataError(f"{at(column, row)}. {GAP_REMEDY}")
     return values
 
 
-def _marks_that_fit(cell: Cell) -> list[str]:
-    marked = isinstance(cell, str) and ("." in cell or "," in cell)
-    return [mark for mark in _OTHER if marked and not math.isnan(_number(cell, mark))]
-
-
-def _number(cell: Cell, mark: str) -> float:
-    if isinstance(cell, float):
-        return cell
-    text = re.sub(r"^\((.*)\)$", r"-\1", undecorated(cell))  # Accountants' negatives.
-    if not _SPELLING[mark].fullmatch(text):
-        return math.nan
-    return float(text.replace(_OTHER[mark], "").replace(mark, ".").replace("%", "e-2"))
+def _possible_marks(cell: str | float) -> list[str]:
+    return marks_that_fit(cell) if isinstance(cell, str) and ("." in cell or "," in cell) else []

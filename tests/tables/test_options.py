@@ -44,6 +44,8 @@ def dated(*days):
         (["2024-01-01T10:00-05:00"], ["2024-01-01 15:00"]),
         (["23.04.2019 01:00 - 23.04.2019 02:00 (CET)"], ["2019-04-23 01:00"]),
         (["2019-04-23 01:00 - 02:00"], ["2019-04-23 01:00"]),
+        (["29/10/2023 02:00 (CET) - 29/10/2023 03:00 (CET)"], ["2023-10-29 02:00"]),
+        (["2023-Q4", "2024Q1"], ["2023-10-01", "2024-01-01"]),
         (["2024-01-01/2024-01-07"], ["2024-01-01"]),
         (["2024/01/01 to 2024/01/07"], ["2024-01-01"]),
     ],
@@ -68,6 +70,14 @@ def test_first_days_of_months_are_not_days_of_january(read):
         (dated("2024-01-02", "2024-01-03", "2024-01-01"), {"sort": True}, {"a": [2, 0, 1]}),
         (dated("01/02/2024", "02/01/2024"), {"date_format": "%d/%m/%Y"}, {"a": [1, 0]}),
         (dated("Mar-24", "Dec-22"), {"date_format": "%b-%y"}, {"a": [1, 0]}),
+        ("a,b\n1,2\n3,4\nTotal,6\n", {"skip": 4}, {"a": [1, 3], "b": [2, 4]}),
+        (dated("Transform:", "2024-01-01", "2024-01-02"), {"skip": [2]}, {"a": [1, 2]}),
+        ("date,a\n2024-Q2,1\n2024-Q1,:\n", {"missing": "drop"}, {"a": [1]}),
+        (
+            "id,date,a\n7,20240101,1\n7,20240102,2\n8,20240101,3\n8,20240102,4\n",
+            {"long": "id"},
+            {"7": [1, 2], "8": [3, 4]},
+        ),
         ("a\tb\n1,234\t5\n", {"decimal": "."}, {"a": [1234], "b": [5]}),
         (
             LONG + "2024-01-02,ELM,4,9\n",
@@ -91,6 +101,32 @@ def test_a_code_for_a_gap(read, code):
     with pytest.raises(DataError, match=r"row \d, column 'a'.*missing="):
         read(text, missing_code=code)
     assert read(text, missing_code=code, missing="carry")["a"].tolist() == [0.5, 0.5, -0.25]
+
+
+def test_several_codes(read):
+    table = read("a\n1\n-99.99\nM\n2\n3\n", missing_code=[-99.99, "M"], missing="drop")
+    assert table["a"].tolist() == [1, 2, 3]
+
+
+def test_the_chosen_index_wins_over_an_earlier_column_of_dates(read):
+    text = "updated,geo,period,value\n" + "".join(
+        f"2024-06-30,{geo},{period},{value}\n"
+        for geo, period, value in zip("AABB", ["2023-01", "2023-02"] * 2, range(4), strict=True)
+    )
+    assert read(text, index="period", long=True).to_dict("list") == {"A": [0, 1], "B": [2, 3]}
+    assert read("a,unix\n1,1700000060\n2,1700000000\n", index="unix")["a"].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("name", ["Close/Last", "OAK.Close", "<CLOSE>", "Close*", "OAK Close"])
+def test_a_column_is_found_by_a_word_of_its_name(read, name):
+    assert list(read(f"OAK Adj Close,Closed,{name}\n1,2,3\n", columns="close")) == [name]
+
+
+@pytest.mark.parametrize("dates", ["2019,2020,2021", "2024-01-31,2024-02-29,2024-03-31"])
+def test_dates_along_a_row_are_names(read, dates):
+    table = read(f"Source,A bank\n\ncountry,{dates}\nA,1.5,2,3\nB,4.5,5,6\n")
+    assert list(table) == ["country", *dates.split(",")]
+    assert len(table) == 2
 
 
 def test_99_among_its_like_is_a_number(read):

@@ -146,7 +146,7 @@ def test_a_workbook_names_its_own_row(tmp_path):
     for place, value in {"B3": "a", "C3": "b", "B4": 1, "C4": 2, "B5": 3, "C5": "#N/A"}.items():
         book.active[place] = value
     book.save(tmp_path / "data.xlsx")
-    with pytest.raises(DataError, match="row 5, column 'b' holds '#N/A'"):
+    with pytest.raises(DataError, match="row 5, column 'b' holds '#ERROR!'"):
         read_table(tmp_path / "data.xlsx")
 
 
