@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from ocolt.cli.text import assignments, match
+from ocolt.cli.text import named_values
 from ocolt.errors import DataError
 from ocolt.tables import read_table
 
 _OPTIONS = list(inspect.signature(read_table).parameters)[1:]
 _BEFORE_OPTIONS = re.compile(r":(?=\s*[\w-]+\s*=)")
-_BETWEEN_OPTIONS = re.compile(r",(?=\s*[\w-]+\s*=)")
 _SYNTAX = "On the command line, options follow the file's name, as in data.csv:missing=drop."
 
 
@@ -22,10 +21,11 @@ def file_and_options(text: str | Path) -> tuple[str, dict[str, Any]]:
     path, *listed = _BEFORE_OPTIONS.split(str(text), maxsplit=1)
     if not listed or Path(text).exists():
         return str(text), {}
-    typed = assignments(_BETWEEN_OPTIONS.split(listed[0]))
-    options = {match("option of a data file", key, _OPTIONS): v for key, v in typed.items()}
+    options = named_values("option of a data file", listed[0], _OPTIONS)
     if isinstance(names := options.get("columns"), str):
-        options["columns"] = [name.strip() for name in names.strip("[]").split(",")]
+        # Brackets that end a name, as in Price [EUR], are no list.
+        inner = names[1:].removesuffix("]") if names.startswith("[") else names
+        options["columns"] = [name.strip() for name in inner.split(",")]
     return path, options
 
 

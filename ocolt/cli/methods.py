@@ -4,13 +4,12 @@ import inspect
 import re
 from pathlib import Path
 
-from ocolt.cli.text import assignments, match
+from ocolt.cli.text import match, named_values
 from ocolt.cli.user_files import file_and_rest, names_in
 from ocolt.errors import ModelError
 from ocolt.methods import METHODS, Method, Rescaled
 
 _SYNTAX = "Give one method at a time, with its parameters as in yi:alpha0=2,c=0.4."
-_BETWEEN_PARAMETERS = re.compile(r",(?=\s*[\w-]+\s*=)")
 KNOBS = ("loss", "constraints")
 """The arguments of `Rescaled`."""
 
@@ -30,8 +29,7 @@ def method_from(text: str, beside: Path = Path()) -> Method:
 
     parameters = inspect.signature(kind).parameters
     names = [*parameters, *(KNOBS if wrapped else ())]
-    typed = assignments(_BETWEEN_PARAMETERS.split(listed) if listed else ())
-    given = {match(f"{kind.name} parameter", key, names): value for key, value in typed.items()}
+    given = named_values(f"{kind.name} parameter", listed, names)
     knobs = {key: given.pop(key) for key in KNOBS if wrapped and key in given}
     for key, parameter in parameters.items():
         if parameter.default is parameter.empty and key not in given:

@@ -8,6 +8,7 @@ from typing import Any
 from ocolt.errors import ModelError, unknown
 
 _WORDS = {"true": True, "false": False, "none": None}
+_BETWEEN_ASSIGNMENTS = re.compile(r",(?=\s*[\w-]+\s*=)")
 
 
 def match(kind: str, name: str, known: Collection[str], hint: str = "") -> str:
@@ -36,6 +37,12 @@ def assignments(items: Iterable[str]) -> dict[str, Any]:
             )
         values[key] = _literal(value)
     return values
+
+
+def named_values(kind: str, listed: str, known: Collection[str]) -> dict[str, Any]:
+    """`a=1,b=[2,3]` as a dict under the known names. Only a comma before a KEY= divides."""
+    typed = assignments(_BETWEEN_ASSIGNMENTS.split(listed) if listed else ())
+    return {match(kind, key, known): value for key, value in typed.items()}
 
 
 def _bare(name: str) -> str:
