@@ -33,8 +33,8 @@ def numeric(table: pd.DataFrame) -> pd.DataFrame:
     for name, column in text.items():
         if len(suspect := column[column.str.contains(r"\d")]) or text.shape == table.shape:
             raise ocolt.DataError(
-                f"column {name!r} holds text such as {[*suspect, *column][0]!r}. Give it numbers "
-                "or dates, or remove it."
+                f"column {name!r} holds text such as {[*suspect, *column][0]!r}. Read the file "
+                "with columns= to leave it out or, if these are the dates, with index=."
             )
         message = f"column {name!r} holds no numbers and is left out."
         warnings.warn(message, ocolt.OcoltWarning, stacklevel=2)

@@ -49,6 +49,26 @@ def test_quotes_of_one_asset_are_no_portfolio(names):
         portfolio.build(data=pd.DataFrame(2.0, range(3), names))
 
 
+@pytest.mark.parametrize(
+    ("columns", "remedy"),
+    [
+        ({"Price": [2.5, 2.6], "Volume": [900, 700]}, "columns='price'"),
+        ({"Year": [2001, 2002], "OAK": [2.5, 2.6]}, "index='Year'"),
+        ({"opened": [1.7e9, 1.7e9 + 60], "OAK": [2.5, 2.6]}, "index='opened'"),
+        ({"2019": [1, 2], "2020": [2, 3], "2021": [3, 4]}, "Transpose"),
+    ],
+)
+def test_what_is_no_asset_is_not_traded(columns, remedy):
+    with pytest.raises(ocolt.DataError, match=remedy):
+        portfolio.build(data=pd.DataFrame(columns))
+
+
+def test_quotes_in_another_language_are_queried():
+    quotes = [[7.1, 7.5, 7.0, 7.3], [7.3, 7.8, 7.2, 7.6], [7.6, 7.7, 7.1, 7.4]]
+    with pytest.warns(ocolt.OcoltWarning, match="open, high, low and close"):
+        portfolio.build(data=pd.DataFrame(quotes, columns=["Erster", "Hoch", "Tief", "Schluss"]))
+
+
 def test_relatives_that_are_taken_for_prices_are_queried():
     relatives = np.random.default_rng(0).lognormal(0, 0.02, (100, 3))
     with pytest.warns(ocolt.OcoltWarning, match='values="relatives"'):
