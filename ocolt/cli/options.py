@@ -17,8 +17,8 @@ Data = Annotated[
         "--data",
         metavar="FILE",
         help="The problem's data: a CSV, TSV, xlsx or npy file. Options may follow, as in "
-        "a.csv:columns=[Oak,Elm],missing=drop; the others are sheet, missing_code, sort, long, "
-        "date_format and decimal.",
+        "a.csv:columns=[Oak,Elm],missing=drop; the others are index, sheet, skip, missing_code, "
+        "sort, long, date_format and decimal.",
     ),
 ]
 Rounds = Annotated[
@@ -40,6 +40,12 @@ Solver = Annotated[
         parser=lambda name: name.lower(),
         help="The solver to try first: clarabel, osqp or daqp.",
     ),
+]
+Rescale = Annotated[
+    bool, Option("--rescale", help="Play each method in units that suit its defaults.")
+]
+Jobs = Annotated[
+    int, Option("--jobs", "-j", metavar="N", help="Local processes; -1 for one on each core.")
 ]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="A folder for the results.")]
 Force = Annotated[bool, Option("--force", help="Replace earlier results in the --out folder.")]

@@ -15,7 +15,8 @@ from ocolt.cli.problems import pose
 from ocolt.methods import Method
 from ocolt.model.problem import Problem
 from ocolt.online import Result
-from ocolt.study.runs import check_folder, store_runs
+from ocolt.study.folder import check_folder
+from ocolt.study.runs import store_runs
 from ocolt.study.tables import write_csv
 
 _Measured = tuple[Result, dict[str, float]]
@@ -36,9 +37,7 @@ def run(
             "change with t, or dual-descent with budgets, known or carried values.",
         ),
     ] = None,
-    rescale: Annotated[
-        bool, Option("--rescale", help="Play each method in units that suit its defaults.")
-    ] = False,
+    rescale: options.Rescale = False,
     data: options.Data = None,
     rounds: options.Rounds = None,
     seed: options.Seed = None,

@@ -11,9 +11,9 @@ from ocolt.cli.methods import method_from, rescaled
 from ocolt.cli.problems import Builder
 from ocolt.cli.text import match
 from ocolt.cli.user_files import file_and_rest, names_in
-from ocolt.common.checks import check_count, check_number
+from ocolt.common.checks import check_count
 from ocolt.errors import DataError, ModelError
-from ocolt.figures.look import OPTIONS, look_from
+from ocolt.figures.look import OPTIONS, checked_theory, look_from
 from ocolt.methods import Method
 from ocolt.online.shown_metrics import BUDGET, PLAN_REGRET
 from ocolt.storage.identity import described
@@ -198,14 +198,10 @@ def _label(typed: str, labels: dict[str, str]) -> str:
 def _theory(
     given: dict[str, Any], labels: dict[str, str], own: dict[str, Measure]
 ) -> dict[str, dict[str, float]]:
-    theory = {}
-    for typed, exponents in given.items():
-        if not isinstance(exponents, dict):
-            raise ModelError(f"write the theory of {typed} as {{ static_regret = 0.5, ... }}.")
-        for name, exponent in exponents.items():
-            check_number(f"the exponent of {name}", exponent, above=-float("inf"))
-        theory[_label(typed, labels)] = {metric_named(k, own): v for k, v in exponents.items()}
-    return theory
+    return {
+        _label(typed, labels): {metric_named(name, own): a for name, a in exponents.items()}
+        for typed, exponents in checked_theory(given).items()
+    }
 
 
 def _look(given: dict[str, Any], labels: dict[str, str], plan: Plan) -> dict[str, Any]:
@@ -214,6 +210,7 @@ def _look(given: dict[str, Any], labels: dict[str, str], plan: Plan) -> dict[str
     look = look_from(options)
     options["methods"] = [_label(typed, labels) for typed in look.methods]
     options["labels"] = {labels.get(name, name): str(text) for name, text in look.labels.items()}
+    options["theory"] = _theory(look.theory, labels, plan.metrics)
     for key in ("metrics", "highest"):
         options[key] = [metric_named(name, plan.metrics) for name in getattr(look, key)]
     return described({key: value for key, value in options.items() if value})

@@ -37,16 +37,12 @@ def sweep(
         int | None,
         Option("--seeds", metavar="N", min=1, help="So many seeds, whatever the study says."),
     ] = None,
-    jobs: Annotated[
-        int, Option("--jobs", "-j", metavar="N", help="Local processes; -1 for one on each core.")
-    ] = 1,
+    jobs: options.Jobs = 1,
     scheduler: Annotated[
         str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     retry: Annotated[bool, Option("--retry", help="Play the failed runs again.")] = False,
-    rescale: Annotated[
-        bool, Option("--rescale", help="Play each method in units that suit its defaults.")
-    ] = False,
+    rescale: options.Rescale = False,
     solver: options.Solver = "auto",
 ) -> Status:
     """Run a study and write its report. Started again, it plays only what is missing."""

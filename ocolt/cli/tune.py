@@ -45,9 +45,7 @@ def tune(
         list[str] | None,
         Option("--limit", metavar="METRIC=MOST", help="The most that a metric may be; repeatable."),
     ] = None,
-    rescale: Annotated[
-        bool, Option("--rescale", help="Play the method in units that suit its defaults.")
-    ] = False,
+    rescale: options.Rescale = False,
     data: options.Data = None,
     rounds: options.Rounds = None,
     seed: options.Seed = None,
@@ -55,9 +53,7 @@ def tune(
         int, Option("--seeds", metavar="N", min=1, help="Average over so many seeds, from --seed.")
     ] = 1,
     settings: options.Settings = None,
-    jobs: Annotated[
-        int, Option("--jobs", "-j", metavar="N", help="Local processes; -1 for one on each core.")
-    ] = 1,
+    jobs: options.Jobs = 1,
     solver: options.Solver = "auto",
     json: options.Json = False,
 ) -> None:

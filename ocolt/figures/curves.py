@@ -111,7 +111,8 @@ def plot_accuracy(axes: "Axes", values: Mapping[str, Array], name: str, limit: f
         )
     ends = np.array([1.0, max(map(len, values.values()))])
     references = {"certified below": Series(ends, np.full(2, limit))}
-    y = f"{name} (0 drawn at {_ZERO:g})"
+    zeros = any((one.y == _ZERO).any() for one in series.values())
+    y = f"{name} (0 drawn at {_ZERO:g})" if zeros else name
     return plot_curves(axes, series, "round", y, log="y", references=references, weight=0.7)
 
 
@@ -159,6 +160,7 @@ def _by_round(axes: "Axes", x: str, y: str, dated: bool) -> "Axes":
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        axes.set_xmargin(0)  # The corner names the last tick's month, so that must lie in the data.
     elif axes.get_xscale() == "linear":
         axes.locator_params(axis="x", integer=True, nbins=6, min_n_ticks=1)
     return finish(axes, x, y)

@@ -1,5 +1,6 @@
 """The user's choices of what a report or a figure shows, and how."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -28,6 +29,9 @@ class Look:
     log: str = ""
     width: float = WIDTH
     highest: list[str] = field(default_factory=list)
+    theory: dict[str, dict[str, float]] = field(default_factory=dict)
+    against: str = ""
+    title: str = ""
 
     def label(self, name: str, default: str | None = None) -> str:
         """What is written for a method, a metric, a variable or a key of the grid."""
@@ -72,7 +76,19 @@ def look_from(*layers: Mapping[str, Any]) -> Look:
         log=log,
         width=_inches(given.get("width", WIDTH)),
         highest=_names("highest", given),
+        theory=checked_theory(_table("theory", given)),
+        against=_text("against", given),
+        title=_text("title", given),
     )
+
+
+def checked_theory(theory: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    for method, exponents in theory.items():
+        if not isinstance(exponents, Mapping):
+            raise ModelError(f"write the theory of {method} as {{ static_regret = 0.5, ... }}.")
+        for name, exponent in exponents.items():
+            check_number(f"the exponent of {name}", exponent, above=-math.inf)
+    return {method: dict(exponents) for method, exponents in theory.items()}
 
 
 def _labels(given: Mapping[str, Any]) -> dict[str, str]:
@@ -99,6 +115,12 @@ def _names(option: str, given: Mapping[str, Any]) -> list[str]:
     if not all(isinstance(name, str) for name in names):
         raise ModelError(f"{option} must be a list of names, not {value!r}.")
     return list(dict.fromkeys(names))
+
+
+def _text(option: str, given: Mapping[str, Any]) -> str:
+    if not isinstance(value := given.get(option, ""), str):
+        raise ModelError(f"{option} must be text, not {value!r}.")
+    return value
 
 
 def _table(option: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _GUIDE_SPAN, _GUIDE_BELOW = 0.5, 1.5
 """The guides cover this share of the axis, and end so many times as low as the data above them."""
+_TICK_GAP = 0.15
+"""The share of a column's axis that a tick's label needs."""
 
 
 class Slopes(NamedTuple):
@@ -60,6 +62,7 @@ def plot_rates(
     if exponents := sorted({own.theory for own in listed if not isnan(own.theory)}):
         _guides(axes, exponents, *np.transpose(points))
     _plain_ticks(axes)
+    _mark_horizons(axes, np.unique([at for at, _ in points]))
     key_below(axes, entries, _meaning(listed) + omissions(series, "xy"))
     if title:
         set_title(axes, title)
@@ -83,6 +86,14 @@ def _meaning(slopes: list[Slopes]) -> list[str]:
     fitted = any(not isnan(one.fitted) for one in slopes)
     theory = any(not isnan(one.theory) for one in slopes)
     return ["Numbers are fitted slopes."] * fitted + ["Brackets and thin lines: theory."] * theory
+
+
+def _mark_horizons(axes: "Axes", x: Array) -> None:
+    """Ticks at the points themselves, if they are whole numbers with room for their labels."""
+    gaps = np.diff(np.log(x))
+    if len(x) > 1 and not (x % 1).any() and gaps.min() > _TICK_GAP * gaps.sum():
+        axes.set_xticks(x)
+        axes.set_xticks([], minor=True)
 
 
 def _plain_ticks(axes: "Axes") -> None:

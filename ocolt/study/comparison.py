@@ -37,6 +37,10 @@ _SENSES = {"<=": "at most", ">=": "at least", "==": "exactly"}
 
 
 def runs_page(title: str, results: Sequence[Result], look: Look) -> Page:
+    if look.theory or look.against:
+        raise ModelError(
+            "theory and against are for rates, which need a sweep of several horizons."
+        )
     results = played_results(results)
     labels = [result.label for result in results]
     labels = [f"{one} ({i})" if labels.count(one) > 1 else one for i, one in enumerate(labels, 1)]
@@ -57,7 +61,7 @@ def runs_page(title: str, results: Sequence[Result], look: Look) -> Page:
         sections.append(Section(look.label(run.label), _settings(result), panels=panels))
     sections.append(Section("All metrics", tables=[_all_metrics(runs, look)]))
     return Page(
-        title=title,
+        title=look.title or title,
         facts=f"T = {rounds}, dim = {dim}, m = {m}{_period(longest)}",
         about="",
         remarks=list(dict.fromkeys(remark for run in runs for remark in _remarks(run, rounds))),

@@ -1,13 +1,14 @@
 """A stored sweep, narrowed to what the user asks to see."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ocolt.errors import DataError, ModelError
+from ocolt.errors import DataError, ModelError, OcoltWarning
 from ocolt.figures.look import Look, require_known
 from ocolt.figures.text import drawn
 from ocolt.online.shown_metrics import headline
@@ -44,11 +45,17 @@ class Findings:
     @property
     def against(self) -> str | None:
         """What rates are fitted against, if the runs so far have two numbers for it."""
-        name, table = self.manifest.layout.against or "rounds", self.table
+        name, table = self.look.against or self.manifest.layout.against or "rounds", self.table
         if name not in table or not pd.api.types.is_numeric_dtype(table[name]):
             return None
         along, _ = split_keys(list(self.grid), name)
         return name if along and len(table[along].drop_duplicates()) > 1 else None
+
+    @property
+    def theory(self) -> dict[str, dict[str, float]]:
+        """The study's exponents, and over them those that the user gives now."""
+        stored, given = self.manifest.layout.theory, self.look.theory
+        return {name: stored.get(name, {}) | given.get(name, {}) for name in stored | given}
 
     def title_of(self, point: dict[str, Any]) -> str:
         """`dim = 2, rounds = 100`, with the user's labels, `drawn` for a figure."""
@@ -74,14 +81,25 @@ def findings(folder: Path, manifest: SweepManifest, look: Look) -> Findings:
     if any(record.metrics for record in stored):  # Else the problem's own names are not known.
         curves = {name.removeprefix(VALUE) for record in stored for name in record.curves}
         names = [*manifest.methods, *known, *grid, *sorted(curves - {*known}), "method", "date"]
-        require_known("metric", [*asked, *look.highest], known)
+        bounded = [name for exponents in look.theory.values() for name in exponents]
+        require_known("metric", [*asked, *look.highest, *bounded], known)
+        require_known("method", look.theory, manifest.methods)
+        require_known("key of the grid or metric", filter(None, [look.against]), [*grid, *known])
         require_known("name to label", look.labels, names)
     metrics = asked or [*headline(known), *(name for name in known if not is_built_in(name))]
     table = tabulated(records, grid)
     for name in metrics:
         if name not in table:
             table.insert(table.shape[1] - 1, name, math.nan)
-    return Findings(manifest, look, stored, records, table, methods, metrics, grid)
+    found = Findings(manifest, look, stored, records, table, methods, metrics, grid)
+    if (look.theory or look.against) and not found.against and len(stored) == len(manifest.names):
+        warnings.warn(
+            "no rates are shown, since a rate needs two or more numbers to be fitted against. Name "
+            "a key of the grid that varies with against=.",
+            OcoltWarning,
+            stacklevel=3,
+        )
+    return found
 
 
 def _narrowed(grid: dict[str, list[Any]], at: dict[str, Any]) -> dict[str, list[Any]]:

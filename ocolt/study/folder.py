@@ -63,7 +63,6 @@ class SweepManifest:
         methods: {label: `method_identity`}.
         builds: Digests of the `build` functions that are known to make these problems.
         measures: For each of the user's metrics, the digests that its function is known to have.
-            Runs are marked with the first.
     """
 
     methods: dict[str, Any]
@@ -73,6 +72,11 @@ class SweepManifest:
     builds: list[str]
     layout: Layout
     measures: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """For each of the user's metrics, the digest that runs are marked with."""
+        return {name: digests[0] for name, digests in self.measures.items()}
 
     @property
     def names(self) -> list[str]:
@@ -149,7 +153,7 @@ def read_records(folder: Path, manifest: SweepManifest) -> dict[str, Record]:
 
 
 def _as_of(record: Record, manifest: SweepManifest) -> Record:
-    marks = {name: digests[0] for name, digests in manifest.measures.items()}
+    marks = manifest.marks
     outdated = {name for name, mark in record.measures.items() if marks.get(name) != mark}
     return replace(
         record,

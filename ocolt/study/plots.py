@@ -34,9 +34,8 @@ def rate_panels(found: Findings, against: str, metrics: list[str]) -> Iterator[P
                 runs, label = table[table["method"] == method], found.look.label(method)
                 series[label] = _final_means(found, runs, along, against, metric)
                 if len(series[label].x) > 1:
-                    theory = found.manifest.layout.theory
-                    fit = fit_rates(runs, against=against, metrics=metric, theory=theory).iloc[0]
-                    slopes[label] = Slopes(fit["exponent"], fit["theory"])
+                    fit = fit_rates(runs, against=against, metrics=metric, theory=found.theory)
+                    slopes[label] = Slopes(*fit.loc[0, ["exponent", "theory"]])
             if any(((one.x > 0) & (one.y > 0)).any() for one in series.values()):
                 name = f"rate-{file_name(metric)}" + f"-{number}" * (len(points) > 1)
                 x, y = (in_words(one, found.look) for one in (against, metric))
@@ -80,10 +79,10 @@ def curve_panels(found: Findings) -> Iterator[Panel]:
             options: dict[str, Any] = {"title": title, "log": log, "references": references}
             draw = partial(plot_curves, series=series, x=x, y=y, **options)
             caption = f"{name.removeprefix(VALUE)}, by its mean in each stretch of rounds."
-            suffix = f"-{number}" * (len(points) > 1)
-            yield Panel(
-                file_name(name) + suffix, caption if name in values else defined(name), draw
-            )
+            caption = caption if name in values else defined(name)
+            if (seeds := len(found.manifest.seeds)) > 1:
+                caption += f" Means over {seeds} seeds, within bands of one standard error."
+            yield Panel(file_name(name) + f"-{number}" * (len(points) > 1), caption, draw)
 
 
 def _final_means(

@@ -32,7 +32,7 @@ def fit_rates(
     The exponent is the least-squares slope of log mean against log T, over the seeds that have a
     value at every T. Its interval covers the sampling error of those seeds, by the delta method
     and Student's t; it says nothing of how well a power law fits. The exponent is NaN unless every
-    mean is above 1e-9, and the interval is NaN for one seed.
+    mean is above 1e-9, and the interval is NaN unless two seeds have values beyond that.
 
     Args:
         table: What `sweep` returned.
@@ -116,6 +116,8 @@ def _fit(x: Array, y: Array, level: float) -> tuple[float, float, float]:
         return math.nan, math.nan, math.nan
     u, v = (np.log(mean) - np.log(mean).mean() for mean in (x_mean, y_mean))
     slope = u @ v / (u @ u)
+    if without_rounding(y).any(axis=1).sum() < 2:  # One seed shows nothing of the seeds' scatter.
+        return slope, math.nan, math.nan
     # How far each seed pulls the slope, to first order, through the means of y and of x.
     pulls = (y / y_mean @ u + x / x_mean @ (v - 2 * slope * u)) / (u @ u)
     spread = stdtrit(len(pulls) - 1, (1 + level) / 2) * standard_error(pulls)

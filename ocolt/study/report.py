@@ -12,7 +12,7 @@ from ocolt.online.result import Result
 from ocolt.storage.archive import PathLike
 from ocolt.study.comparison import runs_page
 from ocolt.study.findings import findings
-from ocolt.study.folder import RunsManifest, SweepManifest, read_manifest, refuse_replacing
+from ocolt.study.folder import Layout, RunsManifest, SweepManifest, read_manifest, refuse_replacing
 from ocolt.study.locking import sole_writer
 from ocolt.study.page import Page
 from ocolt.study.runs import labelled_results, store_runs, stored_runs_page
@@ -47,6 +47,10 @@ def write_report(folder: PathLike, *, results: Results | None = None, **options:
         log (str): "x", "y" or "xy": the logarithmic axes of the metrics by round.
         width (float | str): Each figure's: "column", "page", inches, or a length such as "8.5cm".
         highest (list[str]): The metrics whose best value is the highest, not the least.
+        theory (dict): {method: {metric: exponent}}, to draw beside a sweep's fitted slopes.
+        against (str): The key of the grid, or the metric, that rates are fitted against; by
+            default `rounds`.
+        title (str): The title of the page.
 
     Returns:
         The page's path.
@@ -95,7 +99,8 @@ def plot(
     if figure is None:
         if ax is not None:
             raise ModelError(f"ax holds one figure; give figure= one of: {', '.join(panels)}.")
-        return overview(list(panels.values()), page.title, options.get("width") and page.width)
+        title = "" if page.title == Layout.title else page.title  # The default says nothing.
+        return overview(list(panels.values()), title, options.get("width") and page.width)
     if file_name(figure) in panels:
         figure = file_name(figure)
     require_known("figure", [figure], panels)

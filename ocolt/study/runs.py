@@ -9,20 +9,18 @@ from typing import Any
 from ocolt.common.trees import describe
 from ocolt.errors import ModelError
 from ocolt.figures.look import Look
-from ocolt.online.plots import (
-    FIGURE_NAMES,
-)
+from ocolt.online.plots import FIGURE_NAMES
 from ocolt.online.result import Result, load, reviewed
 from ocolt.oracle.comparator import Trajectory
 from ocolt.study.comparison import played_results, runs_page
 from ocolt.study.folder import (
     RunsManifest,
+    check_folder,
     read_manifest,
     run_path,
     withdraw_report,
     write_manifest,
 )
-from ocolt.study.folder import check_folder as check_folder
 from ocolt.study.locking import sole_writer
 from ocolt.study.page import Page
 from ocolt.study.records import slug

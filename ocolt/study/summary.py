@@ -38,7 +38,7 @@ def sweep_page(folder: Path, found: Findings) -> Page:
     if manifest.layout.tuning:
         sections.append(_tuning(found))
     if panels := list(curve_panels(found)):
-        text = "Means over the seeds, within bands of one standard error."
+        text = ""
         if (points := len(curve_points(found))) > DRAWN:
             text += f" Only {DRAWN} of the grid's {points} points are drawn; --at chooses others."
         if not manifest.layout.metrics:
@@ -49,7 +49,7 @@ def sweep_page(folder: Path, found: Findings) -> Page:
     ]
     arguments = {record.method: record.arguments for record in found.records if not record.choice}
     return Page(
-        title=manifest.layout.title,
+        title=look.title or manifest.layout.title,
         facts=" · ".join([f"runs: {planned}", f"seeds: {len(manifest.seeds)}", *axes]),
         about=manifest.layout.about,
         remarks=notes,
@@ -100,7 +100,7 @@ def _tuning(found: Findings) -> Section:
 
 
 def _rates(found: Findings, against: str, metrics: list[str]) -> Section:
-    look, theory = found.look, found.manifest.layout.theory
+    look, theory = found.look, found.theory
     fits = fit_rates(found.table, against=against, metrics=metrics, theory=theory)
     keys = [key for key in split_keys(list(found.grid), against)[1] if key in found.varied]
     rows = []

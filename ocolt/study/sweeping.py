@@ -102,8 +102,7 @@ def _completed(
     now: Standing, permit: Permit | None, jobs: int, client: Any, progress: Progress
 ) -> dict[str, Record]:
     """Check that the stored runs belong to this plan, and play the rest."""
-    marks = {name: digests[0] for name, digests in now.manifest.measures.items()}
-    work = Work(now.plan, now.folder, marks, permit if client is None else None)
+    work = Work(now.plan, now.folder, now.manifest.marks, permit if client is None else None)
     if now.probes:
         list(carried_out(work, now.probes, jobs, client))
     _announce(now.manifest, permit)

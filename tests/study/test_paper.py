@@ -108,6 +108,28 @@ def test_a_label_is_split_from_a_name_that_has_equals_signs(typed, name, text):
     assert _name_and_text(typed) == (name, text)
 
 
+def test_a_theorems_slope_can_be_given_after_the_sweep(folder, drawn):
+    """A method that stands still loses as much in each round, so its slope is 1."""
+    shown = {"figure": "rate-loss", "metrics": ["loss"], "methods": ["slow"]}
+    [axes] = plot(folder, theory={"slow": {"loss": 0.5}}, **shown).axes
+    assert legend_of(axes) == ["slow: 1.00 (0.5)"]
+    assert list(axes.get_xticks()) == [4, 16]
+    options = ["--metric", "loss", "--theory", "slow:loss=3/4", "--title", "Standing still"]
+    assert command("report", folder, *options) == 0
+    assert legend_of(drawn["rate-loss"])[0] == "slow: 1.00 (0.75)"
+    assert "<h1>Standing still" in (folder / "report.html").read_text()
+    with pytest.raises(ocolt.ModelError, match="Did you mean 'slow'"):
+        plot(folder, theory={"slw": {"loss": 0.5}})
+
+
+def test_rates_can_be_fitted_against_another_key(tmp_path):
+    ocolt.sweep(lambda seed, n: build(seed, n), METHODS, grid={"n": [2, 8]}, out=tmp_path)
+    [axes] = plot(tmp_path, figure="rate-loss", metrics=["loss"], against="n").axes
+    assert legend_of(axes)[0] == "slow: 1.00"
+    with pytest.warns(ocolt.OcoltWarning, match="against="):
+        plot(tmp_path, metrics=["loss"], theory={"slow": {"loss": 1}})
+
+
 def test_what_a_figure_leaves_out_is_noted_on_it(folder):
     t = np.arange(1.0, 4)
     values = {"up": t, "down": -t, "both": t - 2, "none": t * np.nan}

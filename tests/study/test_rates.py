@@ -56,6 +56,12 @@ def test_intervals_cover_the_truth_as_often_as_they_say(noise_in_x):
     assert abs(covered - 900) < 4 * np.sqrt(1000 * 0.9 * 0.1)
 
 
+def test_a_mean_that_rests_on_one_seed_has_no_interval():
+    found = fit(table(lambda t, s: t * (s == 0)))
+    assert found["exponent"].item() == pytest.approx(1)
+    assert found[["low", "high"]].isna().all(axis=None)
+
+
 def test_bad_input():
     runs = table(lambda t, s: t)
     with pytest.raises(ocolt.DataError, match="Did you mean 'rounds'"):
