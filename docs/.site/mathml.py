@@ -12,8 +12,8 @@ from latex2mathml.converter import convert
 
 _FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 _GROUP = r"\{([^{}]*)\}|\(((?:[^()]|\([^()]*\))*)\)"
-# A subscript's base is one letter, which tells x_t from a name such as static_regret.
-_SUBSCRIPT = re.compile(r"(?<!\w)(\w['′̂]?)_(?:\{([^{}]*)\}|([^\W_])(?![A-Za-z\d_]))")
+# A subscript's base follows no Latin letter, which tells 2ηx_t from a name such as lipschitz_f.
+_SUBSCRIPT = re.compile(r"(?<![A-Za-z_])(\w['′̂]?)_(?:\{([^{}]*)\}|(max|min|[^\W_])(?![A-Za-z\d_]))")
 _SUPERSCRIPT = re.compile(rf"(?<=\S)\^(?:{_GROUP}|(\d+(?:\.\d+)?|\w))")
 
 

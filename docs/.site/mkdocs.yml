@@ -48,7 +48,7 @@ nav:
 markdown_extensions:
   - tables
   - pymdownx.arithmatex: {generic: true}
-  - pymdownx.highlight
+  - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences
 plugins:
   - search
