@@ -1,8 +1,10 @@
 """A claim: premises, and a measured value with its bound in each round."""
 
+import pickle
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,6 +51,19 @@ class Claim:
         if not isinstance(self.premises, Mapping) or not all(map(callable, self.premises.values())):
             raise ModelError(f"{self.id}: premises must be a dict {{words: function of the run}}.")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A report holds its claims, whose functions are mostly lambdas, which pickle refuses."""
+        import cloudpickle
+
+        functions = cloudpickle.dumps((self.sides, dict(self.premises)))
+        return _unpickled, (self.id, self.statement, functions, self.method)
+
+    def __copy__(self) -> Self:
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return replace(self, premises=dict(self.premises), method=deepcopy(self.method, memo))
+
     def inequalities(self, run: Record) -> list[Inequality]:
         """What the claim says of this run. Raises `Unmet` at the first premise that fails."""
         for words, is_met in self.premises.items():
@@ -64,3 +79,8 @@ class Claim:
         if not (found := [inequality for inequality in found if inequality.rounds.size]):
             raise Unmet("it applies to no round of this run")
         return found
+
+
+def _unpickled(name: str, statement: str, functions: bytes, method: Method | None) -> Claim:
+    sides, premises = pickle.loads(functions)
+    return Claim(name, statement, sides, premises=premises, method=method)

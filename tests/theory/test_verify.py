@@ -1,5 +1,6 @@
 """Premises, verdicts, users' own claims and the report."""
 
+import pickle
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
@@ -157,3 +158,16 @@ def test_the_report_as_a_table_a_frame_and_a_figure(tracking):
     np.testing.assert_allclose(panels[1].lines[0].get_ydata(), violation)
     with pytest.raises(KeyError, match="yi-thm1"):
         report["yi-step"]
+
+
+def test_a_report_survives_pickling_with_built_in_claims_and_lambdas(tracking):
+    limit, problem = 0.1, tracking(4)
+    own = Claim(
+        "own", "", lambda run: (run.loss, limit), premises={"rounds": lambda run: run.T > 1}
+    )
+    report = verify(Yi(), problem, claims=["yi-step", "yi-thm1", own])
+    loaded = pickle.loads(pickle.dumps(report))
+    assert str(loaded) == str(report)
+    assert str(verify(Yi(), problem, claims=[found.claim for found in loaded.values()])) == str(
+        report
+    )
