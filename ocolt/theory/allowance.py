@@ -14,19 +14,19 @@ import numpy as np
 
 from ocolt.common.arrays import Array, length
 from ocolt.theory.inequality import ROUNDING, Inequality
+from ocolt.theory.perturbation import AtCeilings, Perturbed
 from ocolt.theory.record import Record
 from ocolt.theory.regret import EXTRA_SOLVES
-from ocolt.theory.shaking import AtCeilings, Shaken
 from ocolt.theory.sides import Sides, read_sides, require_finite
 from ocolt.theory.worst_regret import Bracket
 
-_SHAKES = 4
+_PERTURBATIONS = 4
 _SAFETY = 4
-"""A few random shakes do not find the worst direction, so their effect counts so many times."""
+"""A few random perturbations miss the worst direction, so their effect counts so many times."""
 _CLEAR = 1e3
-"""A margin of so many allowances is settled by the first two shakes."""
+"""A margin of so many allowances is settled by the first two perturbations."""
 _WIDE = 1e-4
-"""A shake by this share of the points' spread shows the range of a quantity."""
+"""A perturbation by this share of the points' spread shows the range of a quantity."""
 
 
 class UserSides:
@@ -55,8 +55,10 @@ class UserSides:
 
     def _errors(self) -> dict[str, Any]:
         errors: dict[str, Any] = dict.fromkeys(self._real, 0.0)
-        for seed in range(_SHAKES):
-            for name, (left, right) in self._changes(Shaken(self._run, seed, drift=seed % 2 == 1)):
+        for seed in range(_PERTURBATIONS):
+            for name, (left, right) in self._changes(
+                Perturbed(self._run, seed, drift=seed % 2 == 1)
+            ):
                 errors[name] = np.maximum(errors[name], _SAFETY * (left + right))
             if seed and (not self._run.thorough or self._clear(errors)):
                 break
@@ -95,8 +97,8 @@ class UserSides:
         spread = length(np.ptp(run.points, axis=0))
         distance = _WIDE * (spread if spread > ROUNDING * run.size else run.extent)
         ranges: dict[str, Any] = dict.fromkeys(self._real, 0.0)
-        for seed in range(_SHAKES):
-            for name, (left, right) in self._changes(Shaken(run, seed, distance=distance)):
+        for seed in range(_PERTURBATIONS):
+            for name, (left, right) in self._changes(Perturbed(run, seed, distance=distance)):
                 sides = self._real[name]
                 against_zero = (sides.bound == 0) & (right == 0) | (sides.measured == 0) & (
                     left == 0
@@ -124,11 +126,11 @@ class UserSides:
         """How far each side of each quantity lies from the real one on another copy of the run."""
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                shaken = read_sides(self._claim, self._sides(other), other.T, other.problem.m)
+                perturbed = read_sides(self._claim, self._sides(other), other.T, other.problem.m)
                 return [
                     (name, (_gap(real.measured, moved.measured), _gap(real.bound, moved.bound)))
                     for name, real in self._real.items()
-                    if (moved := shaken.get(name)) and moved.bound.shape == real.bound.shape
+                    if (moved := perturbed.get(name)) and moved.bound.shape == real.bound.shape
                 ]
         except Exception:  # The function took the real run, so it refuses only the moved points.
             return []

@@ -4,6 +4,7 @@ The method is replayed from the trajectory's own points: each round it starts wh
 stood. One inexact step then shows once, instead of shifting all that follow.
 """
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from ocolt.errors import ModelError
 from ocolt.methods.base import Method, State
 from ocolt.model.feedback import Feedback
 from ocolt.model.setting import Setting
+from ocolt.online.running import run
 from ocolt.theory.record import Record, norms
 
 
@@ -71,6 +73,14 @@ class Audit(Record):
         super().__init__(*arguments)
         self.replay, self.tolerance = replay, replay.tolerance
         self.queues, self.default_tolerance = queues, default_tolerance
+
+    def steps_of(self, method: Method) -> Array:
+        """Where another method would have gone from each of the given points."""
+        replay = Replay(self.replay.given, self.tolerance)
+        x1 = self.replay.expected[0].reshape(self.problem.statement.x.shape)
+        with warnings.catch_warnings(action="ignore"):  # The real replay has given its warnings.
+            run(replay.of(method), self.problem, x1=x1, seed=self.result.seed, solver=self.solver)
+        return replay.expected
 
     @cached_property
     def points(self) -> Array:

@@ -9,13 +9,13 @@ from ocolt.theory.guarantees import (
     ader,
     bandits,
     drift_plus_penalty,
-    foresight,
+    dual_descent,
     frank_wolfe,
+    greedy,
     hinges,
     jenatton,
     mahdavi,
     mirror_descent,
-    mixtures,
     mokhtari,
     mosp,
     nested,
@@ -23,7 +23,10 @@ from ocolt.theory.guarantees import (
     online_newton,
     optimistic,
     polyak_steps,
+    saol,
+    scream,
     sinha_vaze,
+    sword_plus_plus,
     vaze,
     vqb,
     yi,
@@ -51,12 +54,15 @@ _MODULES = (
     drift_plus_penalty,
     polyak_steps,
     nested,
-    mixtures,
+    sword_plus_plus,
+    scream,
+    saol,
     optimistic,
     online_newton,
     mirror_descent,
     frank_wolfe,
-    foresight,
+    dual_descent,
+    greedy,
 )
 _FAMILIES: dict[type, Family] = {
     family.kind: family for module in _MODULES for family in module.FAMILIES
@@ -90,7 +96,7 @@ def claims_about(method: Method, *, audit: bool = False) -> list[Claim]:
 def rebuilt_step(run: Record) -> Claim | None:
     """The claim that checks the steps apart from the method's code, if one serves this problem."""
     family = _FAMILIES.get(type(run.method))
-    for claim in family.about(run.method) if family else []:
+    for claim in family.claims if family else []:
         if claim.id.endswith("-step") and all(is_met(run) for is_met in claim.premises.values()):
             return claim
     return None

@@ -57,6 +57,12 @@ def comparators_exist() -> Iterator[None]:
         unmet(f"needs a worst comparator: {error}")
 
 
+def optima(run: Record) -> Array:
+    """x_t*, flat."""
+    with comparators_exist():
+        return run.minimizers.x.reshape(run.T, -1)
+
+
 def furthest(run: Record, slopes: Array, *, margin: float = 0.0) -> tuple[Array, Array]:
     """For each round, a y that maximises <slope, y> with g_t(y) <= −margin, and its error."""
     steepness = norms(slopes)[:, None]
@@ -86,7 +92,7 @@ def gains(run: Record, slopes: Array, origins: Array, *, nested: bool = False) -
 
 
 def round_gains(
-    run: Record, stiffness: Array, centers: Array, slopes: Array, *, nested: bool = False
+    run: Record, prox_weight: Array, centers: Array, slopes: Array, *, nested: bool = False
 ) -> Gains:
     """The largest <slope_t, z_t − y> − a_t (‖y − z_t‖² − ‖y − z_{t+1}‖²) over feasible y.
 
@@ -95,19 +101,25 @@ def round_gains(
     """
     here = centers[: run.T]
     moves = np.diff(centers, axis=0, append=centers[-1:])[: run.T]
-    found = gains(run, -slopes - 2 * stiffness[:, None] * moves, here, nested=nested)
-    return found._replace(attained=found.attained + stiffness * dots(moves, moves))
+    found = gains(run, -slopes - 2 * prox_weight[:, None] * moves, here, nested=nested)
+    return found._replace(attained=found.attained + prox_weight * dots(moves, moves))
 
 
 def telescoped(
-    run: Record, rounds: Gains, stiffness: Array, *, sigma: float = 0.0, pull: float = 0.0
+    run: Record,
+    rounds: Gains,
+    prox_weight: Array,
+    *,
+    sigma: float = 0.0,
+    distance_price: float = 0.0,
 ) -> Ceiling:
     """The sum of `round_gains`, plus the most that the distances in them can add up to.
 
     With a price of 2D a_n on path length it bounds the regret against any path, if a_t does not
-    fall. Against a fixed point, σ-strong convexity and a charge of pull ‖y − z_1‖² lower it.
+    fall. Against a fixed point, σ-strong convexity lowers it, and so does a charge of
+    distance_price ‖y − z_1‖².
     """
-    growth = np.diff(stiffness, prepend=pull) - sigma / 2
+    growth = np.diff(prox_weight, prepend=distance_price) - sigma / 2
     distances = run.need("diameter") ** 2 * np.cumsum(np.maximum(growth, 0.0))
     value = distances + np.cumsum(rounds.attained + rounds.unattained)
     return Ceiling(value, np.cumsum(rounds.error + ROUNDING * np.abs(rounds.attained)))
@@ -119,7 +131,7 @@ def by_minimizers(run: Record) -> Ceiling:
         best = run.minimizers
     return Ceiling(
         np.cumsum(run.loss - best.loss),
-        np.cumsum(loss_error(run, run.reach_of(best, for_value=True))),
+        np.cumsum(loss_error(run, run.error_radii(best, for_value=True))),
     )
 
 
@@ -135,7 +147,7 @@ def loss_error(run: Record, reach: Array | float) -> Array:
     return run.steepest * reach + 2 * ROUNDING * np.abs(run.loss)
 
 
-def by_models(run: Record, curvatures: Array | float, *, pull: float = 0.0) -> Ceiling:
+def by_models(run: Record, curvatures: Array | float, *, distance_price: float = 0.0) -> Ceiling:
     """The regret against the worst point of a fixed K, with each loss replaced by a lower model.
 
     The model of f_t touches it at x_t. Its Hessian is a multiple of the identity, or a matrix.
@@ -146,25 +158,28 @@ def by_models(run: Record, curvatures: Array | float, *, pull: float = 0.0) -> C
     if not matrices:
         curvatures = np.broadcast_to(curvatures, run.T)
     bent = np.einsum("tij,tj->ti", curvatures, x) if matrices else curvatures[:, None] * x
-    # The regret against origin + v is constant + <slope, v> − v' stiffness v, less the charge.
+    # The regret against origin + v is constant + <slope, v> − v' quadratic v, less the charge.
     terms = dots(d - bent / 2, x)
-    slopes, stiffnesses = np.cumsum(bent - d, axis=0), np.cumsum(curvatures, axis=0) / 2
+    slopes, quadratics = np.cumsum(bent - d, axis=0), np.cumsum(curvatures, axis=0) / 2
     with comparators_exist():
-        y, error = (_peaks if matrices else _round_peaks)(run, slopes, stiffnesses, pull)
+        y, error = (_peaks if matrices else _round_peaks)(run, slopes, quadratics, distance_price)
     v = y - origin
-    curved = np.einsum("tij,tj->ti", stiffnesses, v) if matrices else stiffnesses[:, None] * v
-    charge = pull * dots(v, v)
+    curved = np.einsum("tij,tj->ti", quadratics, v) if matrices else quadratics[:, None] * v
+    charge = distance_price * dots(v, v)
     value = np.cumsum(terms) + dots(slopes - curved, v) - charge
     rounding = np.cumsum(np.abs(terms)) + np.cumsum(norms(d) + norms(bent)) * norms(v)
-    steepness = norms(slopes - 2 * (curved + pull * v))
+    steepness = norms(slopes - 2 * (curved + distance_price * v))
     return Ceiling(value, steepness * error + ROUNDING * rounding, charge)
 
 
-def exact_static(run: Record, *, pull: float = 0.0) -> Ceiling | None:
+def exact_static(run: Record, *, distance_price: float = 0.0) -> Ceiling | None:
     """A ceiling that a fixed point attains, if the losses are quadratic and K is fixed."""
     if run.problem.statement.moving or (curvatures := hessians(run)) is None:
         return None
-    return run.remembered((exact_static, pull), lambda: by_models(run, curvatures, pull=pull))
+    return run.remembered(
+        (exact_static, distance_price),
+        lambda: by_models(run, curvatures, distance_price=distance_price),
+    )
 
 
 @once
@@ -185,26 +200,28 @@ def hessians(run: Record) -> Array | None:
 
 
 def _round_peaks(
-    run: Record, slopes: Array, stiffnesses: Array, pull: float
+    run: Record, slopes: Array, quadratics: Array, distance_price: float
 ) -> tuple[Array, Array]:
-    """Each maximiser of <slope, y − x_1> − (stiffness + pull) ‖y − x_1‖² over K."""
-    stiffnesses = stiffnesses + pull
-    y, error, curved = np.empty_like(slopes), np.empty(run.T), stiffnesses > 0
+    """Each maximiser of <slope, y − x_1> − (quadratic + distance_price) ‖y − x_1‖² over K."""
+    quadratics = quadratics + distance_price
+    y, error, curved = np.empty_like(slopes), np.empty(run.T), quadratics > 0
     if not curved.all():
         y, error = furthest(run, np.where(curved[:, None], 0.0, slopes))
-    targets = run.x[0] + slopes[curved] / (2 * stiffnesses[curved, None])
+    targets = run.x[0] + slopes[curved] / (2 * quadratics[curved, None])
     y[curved], error[curved] = run.solved(run.programs.feasible.nearest, targets, run.rows[curved])
     return y, error
 
 
-def _peaks(run: Record, slopes: Array, stiffnesses: Array, pull: float) -> tuple[Array, Array]:
-    """The same with a matrix for each stiffness."""
-    stiffnesses = stiffnesses + pull * np.eye(run.problem.dim)
-    values, vectors = np.linalg.eigh(stiffnesses)
+def _peaks(
+    run: Record, slopes: Array, quadratics: Array, distance_price: float
+) -> tuple[Array, Array]:
+    """The same with a matrix for each quadratic."""
+    quadratics = quadratics + distance_price * np.eye(run.problem.dim)
+    values, vectors = np.linalg.eigh(quadratics)
     values = np.where(values > ROUNDING * values[:, -1:], values, 0.0)
     roots = np.sqrt(values)[:, :, None] * vectors.swapaxes(1, 2)
     return run.solved(
-        run.programs.lowest_quadratic, roots, -slopes - 2 * stiffnesses @ run.x[0], for_value=True
+        run.programs.lowest_quadratic, roots, -slopes - 2 * quadratics @ run.x[0], for_value=True
     )
 
 

@@ -48,7 +48,7 @@ def judge(claim: Claim, run: Record) -> Finding:
     if broken := _earliest([each.where(each.violated) for each in found]):
         t = None if broken.whole_run else int(broken.rounds[0])
         expected = None if broken.expected is None else broken.expected[0]
-        note = f"{_place(broken)}: {_violation(broken)}"
+        note = "; ".join(filter(None, [f"{_place(broken)}: {_violation(broken)}", broken.cause]))
         return Finding(claim, "violated", t, margin, ratio, note, expected, found)
     if run.outside.any():
         i = int(np.flatnonzero(run.outside)[0])

@@ -7,18 +7,26 @@ import numpy as np
 
 from ocolt.common.arrays import Array, length
 from ocolt.errors import InfeasibleError
-from ocolt.theory.ceilings import FAR, Ceiling, by_minimizers, exact_static, hessians, loss_error
-from ocolt.theory.record import Record, dots, norms, unmet
+from ocolt.theory.ceilings import (
+    FAR,
+    Ceiling,
+    by_minimizers,
+    exact_static,
+    hessians,
+    loss_error,
+    optima,
+)
+from ocolt.theory.record import Record, dots, path_lengths, unmet
 
 _PREFIXES = 4
 """Comparators are sought for the whole run, its first half, and so on: so many prefixes in all."""
 
 
-def static_floor(run: Record, pull: float = 0.0) -> Ceiling:
-    """Each prefix's regret, less the charge pull ‖y − x_1‖², against a good fixed point."""
-    if (exact := exact_static(run, pull=pull)) is not None:
+def static_floor(run: Record, distance_price: float = 0.0) -> Ceiling:
+    """Each prefix's regret against a good fixed point y, less distance_price ‖y − x_1‖²."""
+    if (exact := exact_static(run, distance_price=distance_price)) is not None:
         return exact
-    if (found := _against_guesses(run, pull)) is None:
+    if (found := _against_guesses(run, distance_price)) is None:
         unmet("needs a feasible comparator: no point is feasible in every round")
     return found
 
@@ -26,24 +34,19 @@ def static_floor(run: Record, pull: float = 0.0) -> Ceiling:
 def path_floors(run: Record, price: Array) -> list[Ceiling]:
     """The same against the minimisers, which pay for their path, and a fixed point if any."""
     best = by_minimizers(run)
-    charge = price * path_lengths(run.minimizers.x.reshape(run.T, -1))
+    charge = price * path_lengths(optima(run))
     fixed = exact_static(run) or _against_guesses(run, 0.0)
     return [Ceiling(best.value - charge, best.error, charge), *([fixed] if fixed else [])]
 
 
-def path_lengths(points: Array) -> Array:
-    """P_t, the length of the path up to each of its points."""
-    return np.cumsum(norms(np.diff(points, axis=0, prepend=points[:1])))
-
-
-def _against_guesses(run: Record, pull: float) -> Ceiling | None:
+def _against_guesses(run: Record, distance_price: float) -> Ceiling | None:
     """None if no point is feasible in every round."""
     statement = run.problem.statement
     value, error, charge = np.full(run.T, -np.inf), np.zeros(run.T), np.zeros(run.T)
     for n in {-(-run.T // 2**k) for k in range(_PREFIXES)}:
         served = n if statement.moving else run.T
         onto = run.programs.intersection if statement.moving else run.programs.feasible
-        guesses = _guesses(run, n, pull)
+        guesses = _guesses(run, n, distance_price)
         rows = [run.rows[:n] if statement.moving else run.rows[0]] * len(guesses)
         try:
             points, reaches = run.solved(onto.nearest, guesses, rows)
@@ -51,7 +54,7 @@ def _against_guesses(run: Record, pull: float) -> Ceiling | None:
             return None
         for y, reach in zip(points, reaches, strict=True):
             losses = statement.f.values(np.broadcast_to(y, (served, y.size)), run.rows[:served])
-            paid = pull * length(y - run.x[0]) ** 2
+            paid = distance_price * length(y - run.x[0]) ** 2
             regret = np.cumsum(run.loss[:served] - losses[:, 0]) - paid
             better = np.flatnonzero(regret > value[:served])
             value[better], charge[better] = regret[better], paid
@@ -59,7 +62,7 @@ def _against_guesses(run: Record, pull: float) -> Ceiling | None:
     return Ceiling(value, error, charge) if np.isfinite(value).all() else None
 
 
-def _guesses(run: Record, n: int, pull: float) -> list[Array]:
+def _guesses(run: Record, n: int, distance_price: float) -> list[Array]:
     """Points whose projections may be good for the first n rounds.
 
     If the losses are linear or round quadratics, there is one, and its projection is the best.
@@ -69,6 +72,6 @@ def _guesses(run: Record, n: int, pull: float) -> list[Array]:
     curvatures = curvatures[:n] if curvatures is not None and known else np.zeros(n)
     slope = dots((run.x[:n] - origin).T, curvatures) - run.gradients[:n].sum(axis=0)
     far = FAR * (run.constants.diameter or run.size)
-    stiffness = max(curvatures.sum() + 2 * pull, length(slope) / far)
-    peak = origin + slope / stiffness if stiffness else origin
+    curvature = max(curvatures.sum() + 2 * distance_price, length(slope) / far)
+    peak = origin + slope / curvature if curvature else origin
     return [peak] if known else [peak, run.x[n // 2 : n].mean(axis=0)]

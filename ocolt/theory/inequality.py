@@ -30,6 +30,7 @@ class Inequality:
             such an allowance counts as equality; within a larger one it is in doubt.
         unit: The size against which the search weighs a margin.
         doubt: Why a round may be in doubt, if not for the size of its allowance.
+        cause: What explains a violation, if that is known.
         expected: For a check of the steps, the right point in each round.
         columns: If the sides have a column for each constraint, the column of each entry.
         whole_run: Whether it speaks of the run as a whole. Its only round is then the last.
@@ -43,6 +44,7 @@ class Inequality:
     negligible: Array
     unit: Array
     doubt: str = ""
+    cause: str = ""
     expected: Array | None = None
     columns: Indices | None = None
     whole_run: bool = False

@@ -38,9 +38,12 @@ def _has_feasible_point(run: Record) -> bool:
     return True
 
 
+NO_CARRY: Premises = {
+    "a problem without carried values": lambda run: not run.problem.statement.carried
+}
 FIXED_X: Premises = {
     "a hard set that does not change with t": lambda run: not run.problem.statement.domain_moves,
-    "a problem without carried values": lambda run: not run.problem.statement.carried,
+    **NO_CARRY,
 }
 PLAIN: Premises = {
     **FIXED_X,
@@ -78,6 +81,9 @@ def starts_feasible(run: Record) -> bool:
     return gap <= 2 * run.accuracy[0] + run.tolerance or unmet(f"x1 lies {gap:.3g} outside")
 
 
+STARTS_IN_K: Premises = {**BOUNDED_AND_FIXED, "a feasible x1": starts_feasible}
+
+
 @once
 def following_g(run: Record) -> Array:
     """g_t(x_{t+1})."""
@@ -105,12 +111,9 @@ def bounds_slope(run: Record, symbol: str, given: float, seen: float) -> bool:
     )
 
 
+@once
 def has_common_point(run: Record) -> bool:
     """Whether one point of X meets the constraints of every round."""
-    return run.remembered(has_common_point, lambda: _intersects(run))
-
-
-def _intersects(run: Record) -> bool:
     if not run.problem.statement.moving:
         return _has_feasible_point(run)
     try:

@@ -20,6 +20,7 @@ from ocolt.oracle.comparator import Comparator, Trajectory, evaluated
 from ocolt.oracle.minimizers import minimizers
 from ocolt.theory.inequality import RESOLUTION, Inequality, at_most
 from ocolt.theory.programs import Programs
+from ocolt.theory.queues import QueueRule
 
 _Found = TypeVar("_Found")
 
@@ -55,9 +56,11 @@ class Record:
         tolerance: How far a point may lie from the method's step, beyond rounding.
         thorough: Whether to settle every doubt. A search turns it off, and then no program is
             compiled for this run alone.
+        queue_rule: How the built-in claims rebuild a queue.
     """
 
     thorough = True
+    queue_rule = QueueRule()
 
     def __init__(
         self,
@@ -214,14 +217,14 @@ class Record:
     ) -> tuple[Array, Array]:
         """Maps `solve`, which gives a point and its accuracy, over the arguments.
 
-        Returns the points, and how far each may lie from the exact one; see `reach_of`.
+        Returns the points, and how far each may lie from the exact one; see `error_radii`.
         """
         answers = [solve(*each) for each in zip(*arguments, strict=True)]
         points = np.array([answer[0] for answer in answers]).reshape(-1, self.problem.dim)
         residual, error = np.array([answer[1] for answer in answers]).reshape(-1, 2).T
-        return points, self.reach(points, residual, residual if for_value else error)
+        return points, self.error_radius(points, residual, residual if for_value else error)
 
-    def reach(self, points: Array, residual: ArrayLike, error: ArrayLike) -> Array:
+    def error_radius(self, points: Array, residual: ArrayLike, error: ArrayLike) -> Array:
         """How far points that were solved to this accuracy may lie from the exact ones."""
         relative = np.maximum(_SAFETY * np.asarray(error), LEAST_ERROR)
         # Without a small residual the active constraints may be wrong, and the estimate with
@@ -229,21 +232,23 @@ class Record:
         unsure = np.sqrt(residual) * np.greater(residual, CERTIFIED)
         return np.maximum(norms(points), self.size) * np.maximum(relative, unsure)
 
-    def reach_of(self, solved: Trajectory, *, for_value: bool = False) -> Array:
-        """`reach` for each round of a comparator.
+    def error_radii(self, solved: Trajectory, *, for_value: bool = False) -> Array:
+        """`error_radius` for each round of a comparator.
 
         Near a tie a minimiser is ill-determined, but the least value is not. If only that is used,
         `for_value` gives the distance from a point that is as good, which the residual measures.
         """
         error = solved.residual if for_value else solved.error
-        return self.reach(solved.x.reshape(len(solved.x), -1), solved.residual, error)
+        return self.error_radius(solved.x.reshape(len(solved.x), -1), solved.residual, error)
 
     @cached_property
     def solve_error(self) -> Array:
         """How far each of `points` may lie from the exact answer of the solves that gave it."""
         result, count = self.result, len(self.points)
         residual = np.append(result.residual, result.next_residual)[:count]
-        return self.reach(self.points, residual, np.append(result.error, result.next_error)[:count])
+        return self.error_radius(
+            self.points, residual, np.append(result.error, result.next_error)[:count]
+        )
 
     @cached_property
     def accuracy(self) -> Array:
@@ -300,3 +305,8 @@ def norms(vectors: Array) -> Array:
 def dots(left: Array, right: Array) -> Array:
     """The inner product of each pair of rows."""
     return (left * right).sum(axis=-1)
+
+
+def path_lengths(points: Array) -> Array:
+    """P_t, the length of the path up to each of its points."""
+    return np.cumsum(norms(np.diff(points, axis=0, prepend=points[:1])))

@@ -17,11 +17,7 @@ from ocolt.model.problem import Problem
 from ocolt.model.statement import flat
 from ocolt.oracle.comparator import Comparator, comparator
 from ocolt.oracle.hindsight import best_fixed, best_path
-from ocolt.theory.ceilings import (
-    Ceiling,
-    comparators_exist,
-    loss_error,
-)
+from ocolt.theory.ceilings import Ceiling, comparators_exist, loss_error
 from ocolt.theory.floors import path_floors, static_floor
 from ocolt.theory.inequality import Inequality, tightest
 from ocolt.theory.record import Record
@@ -41,18 +37,18 @@ class Worst(NamedTuple):
 
 @dataclass(frozen=True)
 class RegretBound:
-    """Reg_n(y) + extra_n <= offset_n + price_n P_n(y) + pull ‖y − x_1‖², for each prefix n.
+    """Reg_n(y) + extra_n <= offset_n + price_n P_n(y) + distance_price ‖y − x_1‖², for each n.
 
     Attributes:
         error: How far inexact steps can move the margin.
         price: None if y is one point, feasible in the whole prefix; else y_t is any point of K_t.
-        pull: Only for a fixed y.
+        distance_price: Only for a fixed y.
     """
 
     offset: Array
     error: Array
     price: Array | None = None
-    pull: float = 0.0
+    distance_price: float = 0.0
     extra: Array | float = 0.0
     name: str = "regret"
 
@@ -61,7 +57,7 @@ class RegretBound:
         if run.thorough:
             return self._solved(run, self._against(run, ceiling()._replace(charge=0.0)))
         if self.price is None:
-            return self._against(run, static_floor(run, self.pull))
+            return self._against(run, static_floor(run, self.distance_price))
         return tightest([self._against(run, each) for each in path_floors(run, self.price)])
 
     def _against(self, run: Record, found: Ceiling) -> Inequality:
@@ -69,7 +65,7 @@ class RegretBound:
         played = run.steepest * np.cumsum(run.accuracy[: run.T])
         error = self.error + found.error + played
         # Losses without a slope have no range of their own.
-        scale = run.steepest * run.extent or self.pull * run.extent**2
+        scale = run.steepest * run.extent or self.distance_price * run.extent**2
         return run.at_most(self.name, measured, self.offset + found.charge, error, scale=scale)
 
     def _solved(self, run: Record, rough: Inequality) -> Inequality:
@@ -80,7 +76,7 @@ class RegretBound:
         def solve(prefixes: Indices) -> Inequality:
             for n in prefixes:
                 price = None if self.price is None else self.price[n - 1]
-                found = worst_comparator(run, int(n), price, self.pull)
+                found = worst_comparator(run, int(n), price, self.distance_price)
                 value[n - 1], charge[n - 1] = found.regret - found.charge, found.charge
                 error[n - 1], solved[n - 1] = found.error, True
             return self._against(run, Ceiling(value, error, charge))
@@ -100,24 +96,28 @@ class RegretBound:
         return tightest([exact.where((unsolved | solved) & ~settled), rough.where(settled)])
 
 
-def worst_comparator(run: Record, n: int, price: float | None, pull: float = 0.0) -> Worst:
+def worst_comparator(
+    run: Record, n: int, price: float | None, distance_price: float = 0.0
+) -> Worst:
     """The fixed point, or with a price the path, that is worst for the first n rounds."""
 
     def solve() -> Worst:
         prefix = run.problem.first(n)
         if price is None:
-            y = solved = best_fixed(_pulled(prefix, pull / n, run.x[0]), solver=run.solver)
-            charge = pull * length(y.x[0].ravel() - run.x[0]) ** 2
-            y = comparator(prefix, y.x) if pull else y
+            y = solved = best_fixed(
+                _regularized(prefix, distance_price / n, run.x[0]), solver=run.solver
+            )
+            charge = distance_price * length(y.x[0].ravel() - run.x[0]) ** 2
+            y = comparator(prefix, y.x) if distance_price else y
         else:
             y = solved = best_path(prefix, price=price, solver=run.solver)
             charge = price * y.path_length
-        reach = run.reach_of(solved, for_value=True).max()
+        reach = run.error_radii(solved, for_value=True).max()
         error = loss_error(run, reach)[:n].sum() + 2 * (price or 0.0) * n * reach
         return Worst(y, float(np.sum(run.loss[:n] - y.loss)), charge, float(error))
 
     with comparators_exist():
-        return run.remembered((worst_comparator, n, price, pull), solve)
+        return run.remembered((worst_comparator, n, price, distance_price), solve)
 
 
 def doubling(rounds: int) -> Indices:
@@ -125,17 +125,17 @@ def doubling(rounds: int) -> Indices:
     return np.unique([*2 ** np.arange(rounds.bit_length()), rounds])
 
 
-def _pulled(problem: Problem, weight: float, point: Array) -> Problem:
+def _regularized(problem: Problem, weight: float, point: Array) -> Problem:
     """The problem with weight ‖x − point‖² added to each loss."""
     if not weight:
         return problem
     statement = problem.statement
     data = dict(zip(statement.parameters, problem.data.values(), strict=True))
-    pulled = Problem(
+    regularized = Problem(
         statement.x,
         statement.loss + weight * cp.sum_squares(flat(statement.x) - point),
         domain=statement.domain,
         constraints=statement.constraints,
         data=data,
     )
-    return pulled.first(problem.T)
+    return regularized.first(problem.T)

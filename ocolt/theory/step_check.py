@@ -1,30 +1,37 @@
 """Comparing the points and queues of a run with those that its method should have had."""
 
-from collections.abc import Callable
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ocolt.common.arrays import Array, Columns, Mask, length
-from ocolt.methods.base import Method
+from ocolt.common.arrays import Array, Columns, length
+from ocolt.errors import OcoltError
+from ocolt.methods import METHODS, Method
 from ocolt.theory.audit import Audit
 from ocolt.theory.claim import Claim
 from ocolt.theory.inequality import RESOLUTION, Inequality, at_most
-from ocolt.theory.record import Record, dots, norms
+from ocolt.theory.kinks import kinks
+from ocolt.theory.record import Record, norms
+from ocolt.theory.systematic import OF_MOVES, Fit, Misses
+from ocolt.theory.variants import CHANGE, Variant, other_parameters, variants
 
 _CERTIFIED = 1e-7
 """An allowance above this share of the points' size stems from a solve that is not certified."""
-_NUDGE = 1e-9
-"""A kink this near to a point, relative to the size of the points, counts as lying on it."""
 _SOLVER_ERROR = 1e-3
 """What an ordinary solver may be off by, in absolute terms or relative to the point."""
 _VISIBLE = 1e-2
 """A miss by this share of the trajectory's extent is plain to see, whatever the diameter."""
+_LEAST_MISS = 1e-9
+"""No fault is sought behind a miss below this share of the largest value."""
 _QUEUE_ROUNDING = 1e-10
 """Two ways to add up one queue differ by less than this share of its largest value."""
-_LEAST_BIAS, _AGREEMENT, _WITNESSES = 2e-3, 0.02, 4
-"""A bias is reported from this share of a move, if so many moves agree on it to this accuracy."""
+_PRINTED_DECIMALS = range(3, 13)
+"""Values with so many decimals are taken to be rounded; those with fewer may well be exact."""
 
 
 @dataclass(frozen=True)
@@ -50,17 +57,34 @@ class Expected:
     given: Array | None = None
 
 
+Rebuild: TypeAlias = Callable[[Record], Expected]
+
+
+class _Series(NamedTuple):
+    """The points of a run or one of its queues, how to get the right ones, and their check."""
+
+    given: Array
+    right: Callable[[Expected], Array]
+    found: Inequality
+
+
 def replay_claim(method: Method) -> Claim:
     """The claim, for any deterministic method, that an audited trajectory is a run of it."""
 
     def sides(run: Any) -> list[Inequality]:
         state = run.result.state
-        remembers, later = bool(set(state) - {"branch"}), slice(1, None)
         queues = {name: state[name] for name in run.queues.keys() & state.keys()}
-        expected = Expected(
-            run.replay.expected[1 : len(run.points)], run.solve_error[later], 0.0, queues, remembers
-        )
-        return compared(run, expected)
+
+        def replayed(other: Any) -> Expected:
+            points = run.replay.expected if other is run else run.steps_of(other.method)
+            remembers = bool(set(state) - {"branch"})
+            return Expected(
+                points[1 : len(run.points)], run.solve_error[1:], 0.0, queues, remembers
+            )
+
+        # A user's method may not bear other parameters, nor an adversary being asked again.
+        repeatable = type(method) in METHODS.values() and run.known is run.problem
+        return compared(run, replayed, other_parameters if repeatable else lambda run: ())
 
     return Claim(f"{method.name}-step", "each point is the method's step", sides)
 
@@ -72,26 +96,37 @@ def first_point(run: Record) -> Array:
     return run.programs.hard.nearest(run.x[0], run.programs.paired(run.rows[0], run.rows[0])).x
 
 
-def compared(run: Record, expected: Expected) -> list[Inequality]:
-    """The points lie within the tolerance of the expected ones, and the queues agree."""
+def compared(
+    run: Record, rebuild: Rebuild, wrong: Callable[[Record], Iterable[Variant]] = variants
+) -> list[Inequality]:
+    """The points lie within the tolerance of those that `rebuild` expects, and the queues agree.
+
+    In an audit at the default tolerance, no `wrong` version of the method explains what is left.
+    """
+    expected = rebuild(run)
     given = expected.given
     if given is None:
         given = run.replay.given[: len(run.points)] if isinstance(run, Audit) else run.points
     given = given[: len(expected.points) + 1]
-    later = expected.points[: len(given) - 1]
+    right = partial(_points, run, count=len(given))
+    points = _Series(given, right, _distances(run, given, right(expected), expected))
+    queues = list(_noted_queues(run, expected))
+    found = [points.found]
+    if isinstance(run, Audit):
+        found = [_excusing_kinks(run, points.found, expected.remembers)]
+        if run.default_tolerance and not found[0].violated.any():
+            fits = _fits(run, expected, rebuild, wrong(run), points, queues)
+            best = heapq.nlargest(1, fits, key=lambda fit: fit.evidence)
+            found = [_doubting_visible_misses(found[0], given), *(fit.violation for fit in best)]
+    return [*found, *(queue.found for queue in queues)]
+
+
+def _points(run: Record, expected: Expected, count: int) -> Array:
+    """The first `count` of the expected points, from x_1 on."""
+    later = expected.points[: count - 1]
     if run.problem.statement.domain_moves:  # There the learner projects whatever a method decides.
         later, _ = run.solved(run.programs.hard.nearest, later, run.step_rows[: len(later)])
-    right = np.vstack([first_point(run) if expected.start is None else expected.start, later])
-    found = [_distances(run, given, right, expected)]
-    if isinstance(run, Audit):
-        found = [_excusing_kinks(run, found[0], expected.remembers)]
-        if run.default_tolerance and not found[0].violated.any():
-            found = [_doubting_visible_misses(found[0], given), *_bias(given, right)]
-    recorded = run.queues if isinstance(run, Audit) else run.result.state
-    for name, queue in expected.queues.items():
-        if name in recorded and queue.size and recorded[name][0].size == queue[0].size:
-            found.append(_queue(run, name, recorded[name], queue))
-    return found
+    return np.vstack([first_point(run) if expected.start is None else expected.start, later])
 
 
 def _distances(run: Record, given: Array, right: Array, expected: Expected) -> Inequality:
@@ -109,23 +144,41 @@ def _distances(run: Record, given: Array, right: Array, expected: Expected) -> I
     return replace(found, expected=right.reshape(-1, *run.problem.statement.x.shape))
 
 
-def _queue(run: Record, name: str, recorded: Array, right: Array) -> Inequality:
+def _noted_queues(run: Record, expected: Expected) -> Iterator[_Series]:
     """A large weight hides a wrong queue from the points, so the queue itself is compared."""
-    right = right.reshape(len(right), -1)
-    recorded = recorded.reshape(len(recorded), -1)[: min(run.T, len(run.points))]
-    # Other code may note its queue after each round's update, where ocolt notes it before.
-    timings = [right, right[1 : len(run.points)]] if isinstance(run, Audit) else [right]
-    gaps = min((_gaps(recorded, timing) for timing in timings), key=np.max)
-    allowed = np.nan_to_num(norms(right)).max() * (_QUEUE_ROUNDING + run.tolerance / run.extent)
+    recorded = run.queues if isinstance(run, Audit) else run.result.state
+    for name, queue in expected.queues.items():
+        if name in recorded and queue.size and recorded[name][0].size == queue[0].size:
+            noted = recorded[name].reshape(len(recorded[name]), -1)[: min(run.T, len(run.points))]
+            # Other code may note its queue after each round's update, where ocolt notes it before.
+            shifts = (0, 1) if isinstance(run, Audit) else (0,)
+            timings = [_queue(run, expected, name, noted, shift) for shift in shifts]
+            yield min(timings, key=lambda series: series.found.measured.max(initial=0.0))
+
+
+def _queue(run: Record, expected: Expected, name: str, noted: Array, shift: int) -> _Series:
+    queue = expected.queues[name].reshape(len(expected.queues[name]), -1)
+    noted = noted[: len(queue[shift : len(run.points)])]
+
+    def right(expected: Expected) -> Array:
+        return expected.queues[name].reshape(queue.shape)[shift : shift + len(noted)]
+
+    gaps = np.nan_to_num(norms(noted - right(expected)))  # Zero where nothing was noted.
+    allowed = np.nan_to_num(norms(queue)).max() * (_QUEUE_ROUNDING + run.tolerance / run.extent)
+    if isinstance(run, Audit) and run.default_tolerance:
+        allowed += _last_decimal(noted) * np.sqrt(noted.shape[1])
     # A queue that is fed only rounding is as uncertain as the values of g.
     fed = norms(run.jacobians).max(initial=0.0) * np.cumsum(run.solve_error[: len(gaps)])
-    return at_most(f"distance of the {name} from its recursion", gaps, allowed + fed, 0.0)
+    found = at_most(f"distance of the {name} from its recursion", gaps, allowed + fed, 0.0)
+    return _Series(noted, right, found)
 
 
-def _gaps(recorded: Array, right: Array) -> Array:
-    """The distances in the rounds that both have; zero where nothing was noted."""
-    count = min(len(recorded), len(right))
-    return np.nan_to_num(norms(recorded[:count] - right[:count]))
+def _last_decimal(values: Array) -> float:
+    """The unit to which they were rounded for printing, or 0."""
+    for decimals in range(_PRINTED_DECIMALS.stop):
+        if np.array_equal(values, values.round(decimals), equal_nan=True):
+            return 10.0**-decimals if decimals in _PRINTED_DECIMALS else 0.0
+    return 0.0
 
 
 def _doubting_visible_misses(found: Inequality, given: Array) -> Inequality:
@@ -138,64 +191,50 @@ def _doubting_visible_misses(found: Inequality, given: Array) -> Inequality:
     return replace(found, error=np.where(visible, np.inf, found.error), doubt=found.doubt or doubt)
 
 
-def _bias(given: Array, right: Array) -> list[Inequality]:
-    """Finds a step size that is slightly wrong, which no single step shows beside a solver's error.
+def _fits(
+    run: Record,
+    expected: Expected,
+    rebuild: Rebuild,
+    wrong: Iterable[Variant],
+    points: _Series,
+    queues: list[_Series],
+) -> Iterator[Fit]:
+    """The faults that explain how the points or a queue differ, within the tolerance."""
+    right, count = points.right(expected), len(points.given)
+    moves = right - np.vstack([right[:1], points.given[:-1]])
+    error = run.solve_error[:count] + np.append(0.0, expected.error)[:count]
+    # Points that were rounded may stay put, and then each move is missed by all of it.
+    of_points = _misses(points, expected, error, largest=norms(moves) / 2)
+    if fit := of_points.fit(
+        "a length of the moves", CHANGE * moves, scaled=True, criteria=OF_MOVES
+    ):
+        yield fit
 
-    A solver misses at random. A wrong step size misses moves of all lengths by the same share.
-    """
-    moves, misses = right[1:] - given[:-1], (given - right)[1:]
-    lengths = norms(moves)
-    shares = np.divide(dots(misses, moves), lengths**2, out=0 * lengths, where=lengths > 0)
-    along = np.abs(shares) * lengths >= norms(misses) / 2
-    # A method that stays put has moves of rounding size, and each is missed by all of it.
-    real = (lengths > RESOLUTION * norms(given).max()) & (np.abs(shares) < 1 / 2)
-    suspects = np.flatnonzero(along & real & (np.abs(shares) >= _LEAST_BIAS))
-    if suspects.size < _WITNESSES:
-        return []
-    suspects = suspects[np.argsort(shares[suspects])]
-    ordered = shares[suspects]
-    ends = np.searchsorted(ordered, ordered + _AGREEMENT * np.abs(ordered), side="right")
-    first = np.argmax(ends - np.arange(ends.size))
-    agreeing = np.sort(suspects[first : ends[first]])
-    unlike = lengths[agreeing].max() > (1 + 10 * _AGREEMENT) * lengths[agreeing].min()
-    if not unlike or agreeing.size < max(_WITNESSES, suspects.size / 4):
-        return []
-    name = f"{agreeing.size} moves are too {'long' if ordered[first] > 0 else 'short'}"
-    measured = np.abs(shares[agreeing])
-    return [
-        at_most(
-            f"{name} by the same share, and", measured, _LEAST_BIAS / 2, 0.0, rounds=agreeing + 2
-        )
-    ]
+    every = [(points, of_points), *((queue, _misses(queue, expected)) for queue in queues)]
+    suspects = [(each, each.right(expected), off) for each, off in every if off.may_show_a_fault]
+    for fault, other, scaled in wrong if suspects else ():
+        with suppress(OcoltError), np.errstate(all="ignore"):  # A wrong step may have no answer.
+            faulty = rebuild(other)
+            for series, right, misses in suspects:
+                if fit := misses.fit(fault, series.right(faulty) - right, scaled=scaled):
+                    yield fit
+
+
+def _misses(
+    series: _Series, expected: Expected, error: Array | float = 0.0, largest: Array | float = np.inf
+) -> Misses:
+    right, lengths = series.right(expected), series.found.measured
+    least = np.maximum(error, np.full(len(right), _LEAST_MISS * np.nan_to_num(norms(right)).max()))
+    telling = (lengths > np.maximum(least, _last_decimal(series.given) / 2)) & (lengths < largest)
+    return Misses(series.found, series.given - right, least, telling)
 
 
 def _excusing_kinks(run: Record, found: Inequality, remembers: bool) -> Inequality:
     if not found.violated.any():
         return found
-    after_kink = np.append(False, _kinks(run))[: len(found.rounds)]
+    after_kink = np.append(False, kinks(run))[: len(found.rounds)]
     excused = found.violated & (np.logical_or.accumulate(after_kink) if remembers else after_kink)
     if not excused.any():
         return found
     doubt = "the point differs, but it follows a kink, where another subgradient is as right"
     return replace(found, error=np.where(excused, np.inf, found.error), doubt=doubt)
-
-
-def _kinks(run: Record) -> Mask:
-    """The rounds in which a subgradient that the method may see is not unique."""
-    statement = run.problem.statement
-    gradients: list[Callable[[Array, Array], Array]] = [statement.f.jacobian]
-    if statement.m and "constraint-gradients" in run.method.feedback:
-        gradients.append(statement.g.jacobian)
-    direction = np.random.default_rng(0).normal(size=run.problem.dim)
-    nudge = _NUDGE * run.size * direction / length(direction)
-
-    def jumps(gradient: Callable[[Array, Array], Array], x: Array, row: Array) -> bool:
-        """Across a kink the gradient changes as much over a short span as over a long one."""
-        ahead = gradient(x + nudge, row)
-        near = np.linalg.norm(ahead - gradient(x - nudge, row))
-        far = np.linalg.norm(gradient(x + 1e3 * nudge, row) - gradient(x - 1e3 * nudge, row))
-        return bool(near > far / 10 and near > _NUDGE * np.linalg.norm(ahead))
-
-    rounds = zip(run.x, run.rows, strict=True)
-    with np.errstate(all="ignore"):  # A nudge may leave the function's domain.
-        return np.array([any(jumps(each, x, row) for each in gradients) for x, row in rounds])

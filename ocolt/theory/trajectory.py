@@ -11,10 +11,10 @@ from ocolt.common.checks import as_array
 from ocolt.errors import DataError
 from ocolt.model.layout import Shapes, entry_names
 from ocolt.oracle.comparator import Trajectory
+from ocolt.theory.queues import QUEUES
 
 _COORDINATE = re.compile(r"x(\[[\d, ]+\]|[_ ]?\d+)")
 _COUNTERS = ("round", "t", "step", "unnamed: 0")
-_QUEUES = ("queue", "multiplier")
 
 
 def points_of(x: Any, shape: tuple[int, ...], variables: Shapes | None = None) -> Array:
@@ -34,9 +34,9 @@ def queues_of(x: Any) -> Columns:
     """The queue or multiplier of a `Result`, or of a table with the columns of `to_frame`."""
     if not isinstance(x, pd.DataFrame):
         state = getattr(x, "state", {}) if isinstance(x, Trajectory) else {}
-        return {name: state[name] for name in _QUEUES if name in state}
+        return {name: state[name] for name in QUEUES if name in state}
     found = {}
-    for name in _QUEUES:
+    for name in QUEUES:
         columns = [column for column in x if re.fullmatch(rf"{name}(\[.*\])?", _plain(column))]
         if columns:
             found[name] = x[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float)

@@ -20,8 +20,8 @@ from ocolt.theory.ceilings import (
     round_gains,
     telescoped,
 )
-from ocolt.theory.floors import path_floors, path_lengths, static_floor
-from ocolt.theory.record import Record, unmet
+from ocolt.theory.floors import path_floors, static_floor
+from ocolt.theory.record import Record, path_lengths, unmet
 from ocolt.theory.regret import EXTRA_SOLVES, doubling, worst_comparator
 
 _SHORT = 32
@@ -98,11 +98,11 @@ class Bracket:
         if diameter and price is None and not run.problem.statement.moving:
             found.append(by_models(run, run.constants.strong_convexity_f or 0.0))
         elif diameter and (price is None or (np.diff(price) >= 0).all()):
-            # Any stiffness that does not fall serves; for a fixed point, take that of OGD.
+            # Any proximal weight that does not fall serves; for a fixed point, take that of OGD.
             tuned = run.steepest * np.sqrt(run.t) / (2 * diameter)
-            stiffness = tuned if price is None else price / (2 * diameter)
-            rounds = round_gains(run, stiffness, run.points, run.gradients)
-            found.append(telescoped(run, rounds, stiffness))
+            prox_weight = tuned if price is None else price / (2 * diameter)
+            rounds = round_gains(run, prox_weight, run.points, run.gradients)
+            found.append(telescoped(run, rounds, prox_weight))
         return lowest(found)
 
 
@@ -114,12 +114,13 @@ def bracket(run: Record, price: Any) -> Bracket:
 
 
 def _checked(price: Any, rounds: int) -> Array:
+    rule = f"the price of worst_regret must be a number, or have the shape ({rounds},) by prefix"
     try:
-        prices = np.broadcast_to(np.asarray(price, float), rounds)
+        prices = np.asarray(price, float)
     except (TypeError, ValueError):
-        prices = np.full(rounds, np.nan)
+        raise ModelError(f"{rule}, not {price!r}.") from None
+    if prices.shape not in ((), (1,), (rounds,)):
+        raise ModelError(f"{rule}, not {prices.shape}.")
     if not (np.isfinite(prices) & (prices >= 0)).all():
-        raise ModelError(
-            f"the price of worst_regret must be a finite number, not negative, or {rounds} of them."
-        )
-    return prices
+        raise ModelError("the price of worst_regret must be finite and not negative.")
+    return np.broadcast_to(prices, rounds)

@@ -11,7 +11,7 @@ import pandas as pd
 from ocolt import verify
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from theory.instances import FAMILIES, instance
+from theory.instances import FAMILIES, applicable, instance
 
 
 def main(count=7, *families):
@@ -20,7 +20,7 @@ def main(count=7, *families):
         method, arguments, words = instance(family, seed)
         report = verify(method, **arguments)
         drawn.update(words[1:])
-        frames.append(report.to_frame())
+        frames.append(report.to_frame().loc[list(applicable(report))])
         if (frames[-1]["status"] != "holds").any():
             print(f"seed {seed} ({', '.join(words)}):\n{report}\n", flush=True)
     findings = pd.concat(frames)

@@ -39,6 +39,7 @@ def _falling(rng):
 
 FIXED = {
     "ogd": _either(_default_or(OGD, step=_scaled), lambda rng: OGD(step=_falling(rng))),
+    "ogd-strong": _strong(OGD),
     "yi": lambda rng: Yi(alpha0=10 ** rng.uniform(-1, 1), c=_share(rng)),
     "yi-strong": _strong(Yi),
     "yi-experts": lambda rng: YiExperts(),
@@ -81,7 +82,9 @@ MOVING = {
 }
 """Half of their instances have constraints that move."""
 SMOOTH = ("sword-plus-plus",)
-FAMILIES = (*FIXED, *MOVING, "vaze")
+FORESEEN = ("greedy",)
+"""Their bounds need each round to be known before its decision."""
+FAMILIES = (*FIXED, *MOVING, "vaze", "exponentiated-gradient")
 
 
 def domain(kind, x, rng):
@@ -109,16 +112,21 @@ def instance(family, seed, most_rounds=60):
     kind = DOMAINS[seed % len(DOMAINS)]
     adaptive, rounds = bool(rng.random() < 0.35), int(rng.integers(5, most_rounds))
     x = cp.Variable(int(rng.integers(1, 5)))
-    build = _local if family == "vaze" else _long_term
+    build = {"vaze": _local, "exponentiated-gradient": _on_the_simplex}.get(family, _long_term)
     method, parts, draw, constraint = build(family, x, rng, rounds)
-    parts["domain"] = domain(kind, x, rng)
-    adaptive = adaptive and "moving" not in constraint  # Its constants need the data.
+    if "domain" in parts:
+        kind = "simplex"
+    else:
+        parts["domain"] = domain(kind, x, rng)
+    # The constants of a moving constraint need the data, and so does a forecast.
+    adaptive = adaptive and "moving" not in constraint and family not in FORESEEN
     if adaptive:
         arguments = {"problem": Problem(x, **parts), "adversary": draw, "rounds": rounds}
     else:
         played = [draw(t, None) for t in range(1, rounds + 1)]
         data = {name: np.array([values[name] for values in played]) for name in played[0]}
-        arguments = {"problem": Problem(x, **parts | {"assume": None}, data=data)}
+        parts |= {"assume": None, "data": data, "forecast": data if family in FORESEEN else None}
+        arguments = {"problem": Problem(x, **parts)}
     return method, arguments, (family, kind, constraint, "adaptive" if adaptive else "oblivious")
 
 
@@ -153,6 +161,17 @@ def _long_term(family, x, rng, rounds):
     return (FIXED | MOVING)[family](rng), parts, draw, "moving " * moving + constraint
 
 
+def _on_the_simplex(family, x, rng, rounds):
+    theta = cp.Parameter(x.size, name="theta")
+
+    def draw(t, played):
+        return {"theta": rng.uniform(-1, 1, x.size) if played is None else _unit(played)}
+
+    loss = theta @ x if rng.random() < 0.5 else cp.sum_squares(x + theta)
+    method = _default_or(ocolt.MirrorDescent, v=_scaled, alpha=_scaled)(rng)
+    return method, {"loss": loss, "domain": [x >= 0, cp.sum(x) == 1]}, draw, "none"
+
+
 def _local(family, x, rng, rounds):
     n, theta, center = x.size, *(cp.Parameter(x.size, name=name) for name in ("theta", "center"))
     a, c = rng.uniform(0.5, 2, n), 10 ** rng.uniform(-0.3, 0.8, n)
@@ -172,3 +191,8 @@ def _local(family, x, rng, rounds):
         "assume": {"lipschitz_f": 10 * a.max() ** 2, "lipschitz_g_row": 6.2 * c.max() ** 2},
     }
     return Vaze(10 ** rng.uniform(-1.5, 0), alpha=rng.uniform(0.1, 1)), parts, draw, "curved"
+
+
+def applicable(report):
+    """Its findings, but for a bound on the violation where there is no constraint."""
+    return {name: found for name, found in report.items() if "no round" not in found.note}

@@ -14,14 +14,52 @@ def _altered(method, update):
     return type(kind.__name__, (kind,), {"update": update})(**method.parameters)
 
 
-def short_stepping(method):
-    """Each move is 1% too short."""
+def moving_by(share, method):
+    """Each move is this share of the right one."""
 
     def update(self, state, seen):
         before = state.x.copy()
         notes = type(method).update(self, state, seen)
-        state.x = before + 0.99 * (state.x - before)
+        state.x = before + share * (state.x - before)
+        if share > 1:
+            state.x = seen.project(state.x)
         return notes
+
+    return _altered(method, update)
+
+
+class _Misread:
+    """Feedback whose values of g pass through `read`."""
+
+    def __init__(self, seen, read):
+        self._seen, self._read = seen, read
+
+    def __getattr__(self, name):
+        return getattr(self._seen, name)
+
+    @property
+    def g(self):
+        return self._read(self._seen.g)
+
+    def linearized(self):
+        g, jacobian = self._seen.linearized()
+        return self._read(g), jacobian
+
+    def worst_constraint(self):
+        h, slope = self._seen.worst_constraint()
+        return self._read(h), slope
+
+
+def misreading_g(method, *, factor=1.0, lag=0):
+    """The values of g are scaled, or those of `lag` rounds before."""
+    history = {}
+
+    def update(self, state, seen):
+        def read(g):
+            history[seen.t] = g
+            return factor * history.get(seen.t - lag, 0 * g)
+
+        return type(method).update(self, state, _Misread(seen, read))
 
     return _altered(method, update)
 

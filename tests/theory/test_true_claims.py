@@ -6,7 +6,7 @@ import math
 import cvxpy as cp
 import numpy as np
 import pytest
-from theory.instances import FAMILIES, instance
+from theory.instances import FAMILIES, applicable, instance
 
 import ocolt
 from ocolt import OGD, Problem, Yi, YiExperts, run, verify
@@ -32,7 +32,7 @@ def test_the_released_claims_keep_their_names():
 def test_true_claims_hold_on_seeded_instances(seed, family):
     method, arguments, _ = instance(family, seed, most_rounds=6)
     report = verify(method, **arguments)
-    assert {finding.status for finding in report.values()} == {"holds"}, report
+    assert {finding.status for finding in applicable(report).values()} == {"holds"}, report
 
 
 def test_the_first_example_of_the_manual(tracking):
@@ -81,7 +81,7 @@ def test_no_comparator_exceeds_the_ceiling_of_its_prefix(tracking, monkeypatch, 
     def spy(bound, run, ceiling):
         for n, highest in enumerate(ceiling().value, start=1):
             price = None if bound.price is None else bound.price[n - 1]
-            found = regret.worst_comparator(run, n, price, bound.pull)
+            found = regret.worst_comparator(run, n, price, bound.distance_price)
             gaps.append(highest - (found.regret - found.charge))
         return check(bound, run, ceiling)
 
@@ -157,3 +157,52 @@ def test_exponentiated_gradient_has_its_bound_on_the_simplex():
     assert found.bound[-1] == pytest.approx((math.log(3) + 1 / 2) * 3)
     weights = np.exp(-np.arange(9)[:, None] * costs / 3)
     assert found.measured[-1] == pytest.approx(9 + np.sum(weights @ costs[0] / weights.sum(axis=1)))
+
+
+def test_ogd_s_logarithmic_bound_is_met_with_equality_by_a_running_mean():
+    # With η_t = 1/(2t) on (x − θ)², OGD plays the mean so far, and the proof has no slack.
+    x, target = cp.Variable(bounds=[-1, 1]), cp.Parameter()
+    problem = Problem(x, cp.square(x - target), data={target: [1.0, -1.0, 0.5, 0.2]})
+    found = verify(OGD(strong_convexity=2), problem)["ogd-strongly-convex"]
+    assert (found.status, found.ratio) == ("holds", pytest.approx(1))
+    assert found.inequalities[0].bound[:2] == pytest.approx([1, 3])
+
+
+def test_ader_s_bound_lies_below_its_closed_form():
+    for T in 3, 40, 1000:
+        tuned = run(ocolt.Ader(), on_a_segment(np.ones(T))).parameters
+        steps, prior, rate = np.array(tuned["steps"]), np.array(tuned["prior"]), tuned["rate"]
+        for path in np.linspace(0, T, 50):
+            by_expert = (1 + 2 * path) / (2 * steps) + steps * T / 2 - np.log(prior) / rate
+            k = math.floor(math.log2(1 + 4 * path / 7) / 2) + 1
+            closed = math.sqrt(2 * T) * (5 / 8 * math.sqrt(7 + 4 * path) + math.log(k + 1) + 1 / 8)
+            assert by_expert.min() + rate * T / 8 <= closed
+
+
+def test_the_bounds_of_the_mixtures_have_the_stated_terms():
+    # One expert with η = 1/4 walks from 1 to 0 on a loss of slope 1, so D = G_f = 1.
+    problem, options = on_a_segment(np.ones(4)), {"x1": 1.0}
+    scream = verify(ocolt.Scream(switching_cost=2, steps=[0.25], rate=0.1), problem, **options)
+    found = sides(scream, "scream-regret", "regret with the switching cost")
+    assert found.measured[-1] == pytest.approx(2.5 + 2 * 0.75)
+    assert found.bound[-1] == pytest.approx(2 + (1 / 2 + 2) + 0.1 * 4 * 3 * 7 / 8)
+    sword = verify(ocolt.SwordPlusPlus(steps=[0.25], rate=0.1, smoothness=0.5), problem, **options)
+    assert sides(sword, "sword-plus-plus-regret").bound[-1] == pytest.approx(2 + 0.25 + 0.1 / 8)
+    lives = [2 * math.log(8) + n / 2 + 1.5 * math.sqrt(1 + n) for n in (1, 2, 1)]
+    saol = verify(ocolt.SAOL(), problem, **options)
+    assert sides(saol, "saol-regret").bound[-1] == pytest.approx(sum(lives))
+
+
+def test_greedy_meets_a_budget_if_its_last_round_is_known_and_can():
+    x, need = cp.Variable(bounds=[0, 5]), cp.Parameter(name="need")
+
+    def finding(needs, **options):
+        parts = {"budgets": [x <= 6], "data": {need: needs}} | options
+        return verify(ocolt.Greedy(), Problem(x, -x, **parts))["greedy-violation"]
+
+    known = {"domain": [x >= need], "known": [need]}
+    assert finding([3.0, 0.0, 1.0], **known).status == "holds"
+    assert (
+        finding([3.0, 0.0, 4.0], **known).note == "needs a last round that can meet its allowance"
+    )
+    assert "known in advance" in finding([3.0, 0.0, 1.0], constraints=[x >= need]).note

@@ -151,6 +151,7 @@ def test_each_form_of_the_sides_is_placed_rightly(climbing, sides, round_, note)
         (lambda run: {"cost": (0, run.g.T)}, r"bound of 'cost' has shape \(2, 5\).*\(5, 2\)"),
         (lambda run: (run.loss[1:], run.t), r"shape \(4,\), but the bound \(5,\)"),
         (lambda run: (run.loss, None), "real numbers, not None"),
+        (lambda run: (run.worst_regret(run.t[1:]), 0), r"shape \(5,\) by prefix, not \(4,\)"),
     ],
 )
 def test_a_wrong_shape_is_stated_beside_the_right_ones(climbing, sides, cause):

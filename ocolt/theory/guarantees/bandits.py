@@ -5,9 +5,6 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import BanSaP
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    recursion,
-)
 from ocolt.theory.premises import FIXED_X
 from ocolt.theory.record import LEAST_ERROR, Record, norms
 from ocolt.theory.step_check import Expected
@@ -45,13 +42,12 @@ def _bansap_step(run: Record) -> Expected:
     jacobians = np.array(list(map(statement.g.jacobian, centers, run.rows)))
     moved = np.diff(centers, axis=0, append=centers[-1:])
     arrivals = method.dual_step * (g + np.einsum("tjp,tp->tj", jacobians, moved))
-    multiplier = recursion(np.zeros(run.problem.m), lambda q, v: np.maximum(q + v, 0), arrivals)
+    multiplier = run.queue_rule.queue(arrivals)
     costs = estimates + np.einsum("tj,tjp->tp", multiplier[:-1], jacobians)
     return _stepped(run, centers, -method.step * costs, method.probe, multiplier)
 
 
-def cao_liu_step(run: Record) -> Expected:
-    """Of the bandit form."""
+def bandit_cao_liu_step(run: Record) -> Expected:
     statement, eta, dim = run.problem.statement, run.tuned.step, run.problem.dim
     probe = run.setting.need("inner_ball")[1] * min(1 / 2, 1 / run.T)
     centers, queries, directions = _probes(run, probe)
@@ -59,9 +55,7 @@ def cao_liu_step(run: Record) -> Expected:
     g = np.array([list(map(statement.g.value, side, run.rows)) for side in queries])
     h = g.max(axis=2) if run.problem.m else np.zeros_like(f)
     leak = eta * (4 * dim**2 * run.setting.bounds("lipschitz")[0] ** 2 + 1)
-    multiplier = recursion(
-        np.zeros(()), lambda q, v: np.maximum(q + eta * (v - leak * q), 0), h.mean(axis=0)
-    )
+    multiplier = run.queue_rule.queue(eta * h.mean(axis=0), kept=1 - eta * leak)
     slopes = dim * (f[0] - f[1] + multiplier[:-1] * (h[0] - h[1])) / (2 * probe)
     return _stepped(run, centers, -eta * slopes[:, None] * directions, probe, multiplier)
 

@@ -12,8 +12,7 @@ from ocolt.theory.guarantees.steps import (
     Round,
     gradient_noise,
     half_squares,
-    pushed,
-    recursion,
+    weighted_slopes,
 )
 from ocolt.theory.guarantees.violations import (
     largest_jacobian,
@@ -22,10 +21,7 @@ from ocolt.theory.guarantees.violations import (
     violation_within,
 )
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    slater_margin,
-)
+from ocolt.theory.premises import BOUNDED, slater_margin
 from ocolt.theory.record import Record, norms, once
 
 
@@ -38,13 +34,13 @@ def _predictions(run: Record) -> Array:
 @once
 def predicted_queue(run: Record) -> Array:
     """q_1 = 0 to q_{T+1}, where q_{t+1} = [q_t + z_t]₊."""
-    return recursion(np.zeros(run.problem.m), lambda q, z: np.maximum(q + z, 0), _predictions(run))
+    return run.queue_rule.queue(_predictions(run))
 
 
 def queue_step(run: Record, v: float, alpha: float) -> ProximalStep:
     queue = predicted_queue(run)
-    cost, stiffness = run.gradients + pushed(run, queue) / v, np.full(run.T, alpha / v)
-    return ProximalStep(cost, stiffness, queues={"queue": queue}, remembers=True)
+    cost, prox_weight = run.gradients + weighted_slopes(run, queue) / v, np.full(run.T, alpha / v)
+    return ProximalStep(cost, prox_weight, queues={"queue": queue}, remembers=True)
 
 
 def _step(run: Record) -> ProximalStep:
@@ -55,7 +51,7 @@ def _step(run: Record) -> ProximalStep:
 def _round(run: Record) -> Round:
     step, V = _step(run), run.tuned.v
     level = half_squares(predicted_queue(run)) / V
-    noise = gradient_noise(run.gradients, step.stiffness) + half_squares(_predictions(run)) / V
+    noise = gradient_noise(run.gradients, step.prox_weight) + half_squares(_predictions(run)) / V
     return Round(step, np.diff(level), noise, level[1:] + level[:-1])
 
 

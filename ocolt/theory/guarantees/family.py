@@ -1,7 +1,7 @@
 """The claims about one kind of method."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ocolt.methods.base import Method
@@ -11,19 +11,19 @@ from ocolt.theory.guarantees.violations import never_violates
 from ocolt.theory.inequality import Inequality
 from ocolt.theory.premises import Premises, played_by
 from ocolt.theory.record import Record
-from ocolt.theory.step_check import Expected, compared
+from ocolt.theory.step_check import Rebuild, compared
 
 
 @dataclass(frozen=True)
 class Family:
-    """`chosen` picks the claims that concern a method with given parameters; by default all."""
+    """`only_if` holds the claims that concern the method only with some of its parameters."""
 
     kind: type[Method]
     claims: Sequence[Claim]
-    chosen: Callable[[Any], Sequence[Claim]] | None = None
+    only_if: Mapping[Claim, Callable[[Any], bool]] = field(default_factory=dict)
 
     def about(self, method: Method) -> list[Claim]:
-        return list(self.claims if self.chosen is None else self.chosen(method))
+        return [c for c in self.claims if c not in self.only_if or self.only_if[c](method)]
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,7 @@ class Claims:
     method: Method
     premises: Premises
 
-    def step(
-        self, rebuild: Callable[[Record], Expected], premises: Premises | None = None
-    ) -> Claim:
+    def step(self, rebuild: Rebuild, premises: Premises | None = None) -> Claim:
         """The claim that the run has the points and queues which `rebuild` works out.
 
         Its premises must concern the problem alone: where they fail, an audit replays the method.
@@ -47,7 +45,7 @@ class Claims:
         return Claim(
             f"{self.method.name}-step",
             "Each point is the method's step, and each queue follows its recursion.",
-            lambda run: compared(run, rebuild(run)),
+            lambda run: compared(run, rebuild),
             premises={**played_by(type(self.method)), **(premises or {})},
             method=self.method,
         )

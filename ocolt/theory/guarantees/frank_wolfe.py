@@ -5,17 +5,10 @@ import numpy as np
 from ocolt.common.arrays import Array, length
 from ocolt.exact.accuracy import Answer
 from ocolt.methods import FrankWolfe
-from ocolt.theory.ceilings import (
-    by_models,
-)
-from ocolt.theory.guarantees.ader import STARTS_IN_K
+from ocolt.theory.ceilings import by_models
 from ocolt.theory.guarantees.family import Claims
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    FIXED_G,
-    FIXED_X,
-    bounds_slope,
-)
+from ocolt.theory.premises import FIXED_G, FIXED_X, STARTS_IN_K, bounds_slope
 from ocolt.theory.record import Record
 from ocolt.theory.regret import RegretBound
 from ocolt.theory.step_check import Expected

@@ -10,13 +10,7 @@ from ocolt.common.arrays import Array
 from ocolt.methods import COLDQ, RECOO
 from ocolt.theory.claim import Claim
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    gradient_noise,
-    half_squares,
-    recursion,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, gradient_noise, half_squares
 from ocolt.theory.guarantees.violations import (
     cumulative_violation,
     feasible_path,
@@ -26,18 +20,13 @@ from ocolt.theory.guarantees.violations import (
     violation_within,
 )
 from ocolt.theory.inequality import ROUNDING, Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    COMMON_POINT,
-    STRONGLY_CONVEX,
-    following_g,
-)
+from ocolt.theory.premises import BOUNDED, COMMON_POINT, STRONGLY_CONVEX, following_g
 from ocolt.theory.record import Record, once
 
 Rebuild = Callable[[Record], ProximalStep]
 
 
-def _stiffness(run: Record, exponent: float) -> Array:
+def _prox_weights(run: Record, exponent: float) -> Array:
     sigma, t = run.method.strong_convexity, run.t.astype(np.float64)
     return sigma * t / 2 if sigma else t**exponent
 
@@ -45,28 +34,27 @@ def _stiffness(run: Record, exponent: float) -> Array:
 @once
 def _recoo(run: Record) -> ProximalStep:
     gammas = run.t[:, None] ** (0.5 + run.method.epsilon)
-    arrivals, floors = gammas * np.maximum(run.g, 0.0), np.sqrt(run.t)
-    empty = np.zeros(run.problem.m)
-    queue = recursion(empty, lambda q, v, floor: np.maximum(q + v, floor), arrivals, floors)
+    arrivals = gammas * run.queue_rule.excess(run.g)
+    queue = run.queue_rule.queue(arrivals, floor=np.sqrt(run.t)[:, None])
     penalty = {"weights": gammas * queue[1:], "queues": {"queue": queue}}
-    return ProximalStep(run.gradients, _stiffness(run, 0.5), hinge=True, **penalty)
+    return ProximalStep(run.gradients, _prox_weights(run, 0.5), hinge=True, **penalty)
 
 
 @once
 def _coldq(run: Record) -> ProximalStep:
-    floor, kept = np.full(run.problem.m, run.tuned.epsilon * run.T), 1 - 1 / run.T
-    # Round 1 leaves the queue alone.
-    queue = recursion(floor, lambda q, v: np.maximum(kept * q + v, floor), np.maximum(run.g[1:], 0))
-    stiffness = _stiffness(run, (1 - run.method.path_exponent) / 2)
-    queues = {"queue": np.vstack([floor, queue])}
-    return ProximalStep(run.gradients, stiffness, weights=queue, hinge=True, queues=queues)
+    floor = run.tuned.epsilon * run.T
+    arrivals = run.queue_rule.excess(run.g[1:])  # Round 1 leaves the queue alone.
+    queue = run.queue_rule.queue(arrivals, kept=1 - 1 / run.T, floor=floor, first=floor)
+    prox_weight = _prox_weights(run, (1 - run.method.path_exponent) / 2)
+    queues = {"queue": np.vstack([queue[:1], queue])}
+    return ProximalStep(run.gradients, prox_weight, weights=queue, hinge=True, queues=queues)
 
 
 def _round(rebuild: Rebuild, run: Record) -> Round:
     def penalised() -> Round:
         step = rebuild(run)
         penalty = (step.weights * np.maximum(following_g(run), 0.0)).sum(axis=1)
-        return Round(step, penalty, gradient_noise(step.cost, step.stiffness))
+        return Round(step, penalty, gradient_noise(step.cost, step.prox_weight))
 
     return run.remembered(_round, penalised)
 
@@ -78,9 +66,9 @@ def _regret(rebuild: Rebuild, run: Record) -> list[Inequality]:
 
 
 def _recoo_violation(run: Record) -> list[Inequality]:
-    stiffness, D, F = _recoo(run).stiffness, run.need("diameter"), loss_range(run)
-    lagged_bound = stiffness[0] * D**2 + F * np.cumsum(run.t ** (-1.0 - run.method.epsilon))
-    moves_bound = D**2 + F * np.cumsum(1 / stiffness)
+    prox_weight, D, F = _recoo(run).prox_weight, run.need("diameter"), loss_range(run)
+    lagged_bound = prox_weight[0] * D**2 + F * np.cumsum(run.t ** (-1.0 - run.method.epsilon))
+    moves_bound = D**2 + F * np.cumsum(1 / prox_weight)
     violation = cumulative_violation(run.g)
     if run.problem.statement.moving:
         bound = lagged_bound + largest_jacobian(run) * np.sqrt(run.problem.m * run.t * moves_bound)
@@ -100,7 +88,7 @@ def _recoo_violation(run: Record) -> list[Inequality]:
 def _coldq_violation(run: Record) -> list[Inequality]:
     step, D, floor = _coldq(run), run.need("diameter"), run.tuned.epsilon * run.T
     violation = cumulative_violation(run.g)
-    distances = step.stiffness * (D**2 + 2 * D * feasible_path(run))
+    distances = step.prox_weight * (D**2 + 2 * D * feasible_path(run))
     changes = math.sqrt(run.problem.m) * variation_of_g(run)
     bound = violation[0] + changes + (loss_range(run) * run.t + distances) / floor
     return [violation_within(run, violation, bound)]

@@ -5,23 +5,10 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import Jenatton
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    half_squares,
-    recursion,
-)
-from ocolt.theory.guarantees.violations import (
-    loss_range,
-    violation_within,
-    worst_constraint,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, half_squares
+from ocolt.theory.guarantees.violations import loss_range, violation_within, worst_constraint
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED_AND_FIXED,
-    STRONGLY_CONVEX,
-    VALID_G,
-)
+from ocolt.theory.premises import BOUNDED_AND_FIXED, STRONGLY_CONVEX, VALID_G
 from ocolt.theory.record import Record, once
 
 
@@ -40,11 +27,7 @@ def _schedule(run: Record) -> tuple[Array, Array, Array]:
 @once
 def _step(run: Record) -> ProximalStep:
     (thetas, etas, mus), (h, slopes) = _schedule(run), worst_constraint(run)
-
-    def ascend(multiplier: Array, value: float, theta: float, mu: float) -> Array:
-        return np.maximum(multiplier + mu * (value - theta * multiplier), 0.0)
-
-    multiplier = recursion(np.zeros(()), ascend, h, thetas, mus)
+    multiplier = run.queue_rule.queue(mus * h, kept=1 - mus * thetas)
     cost = run.gradients + multiplier[:-1, None] * slopes
     return ProximalStep(cost, 1 / (2 * etas), queues={"multiplier": multiplier})
 

@@ -5,15 +5,9 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import CaoLiu, Mahdavi
 from ocolt.theory.claim import Claim
-from ocolt.theory.guarantees.bandits import cao_liu_step
+from ocolt.theory.guarantees.bandits import bandit_cao_liu_step
 from ocolt.theory.guarantees.family import Claims, Family
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    half_squares,
-    pushed,
-    recursion,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, half_squares, weighted_slopes
 from ocolt.theory.guarantees.violations import (
     feasible_path,
     loss_range,
@@ -21,14 +15,7 @@ from ocolt.theory.guarantees.violations import (
     violation_within,
 )
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    COMMON_POINT,
-    FIXED_X,
-    Premises,
-    not_above,
-    steepest_row,
-)
+from ocolt.theory.premises import BOUNDED, COMMON_POINT, FIXED_X, Premises, not_above, steepest_row
 from ocolt.theory.record import Record, once, unmet
 from ocolt.theory.step_check import Expected
 
@@ -42,10 +29,12 @@ def _delta(run: Record) -> float:
 @once
 def _step(run: Record) -> ProximalStep:
     eta, leak = run.tuned.step, _delta(run) * run.tuned.step
-    empty = np.zeros(run.problem.m)
-    multiplier = recursion(empty, lambda q, g: np.maximum(q + eta * (g - leak * q), 0.0), run.g)
-    cost, stiffness = run.gradients + pushed(run, multiplier), np.full(run.T, 1 / (2 * eta))
-    return ProximalStep(cost, stiffness, queues={"multiplier": multiplier})
+    multiplier = run.queue_rule.queue(eta * run.g, kept=1 - eta * leak)
+    cost, prox_weight = (
+        run.gradients + weighted_slopes(run, multiplier),
+        np.full(run.T, 1 / (2 * eta)),
+    )
+    return ProximalStep(cost, prox_weight, queues={"multiplier": multiplier})
 
 
 @once
@@ -88,7 +77,9 @@ def _regret(run: Record) -> list[Inequality]:
     one, (N, noise) = _round(run), _terms(run)
     extra, name = net_violation(run) ** 2 / (2 * N), "regret with the violation"
     if isinstance(run.method, Mahdavi):
-        return [one.static(run, noise, pull=1 / (2 * run.tuned.step), extra=extra, name=name)]
+        return [
+            one.static(run, noise, distance_price=1 / (2 * run.tuned.step), extra=extra, name=name)
+        ]
     return [one.dynamic(run, noise, extra=extra, name=name)]
 
 
@@ -115,19 +106,23 @@ def _bounds(claims: Claims, distance: str) -> list[Claim]:
     ]
 
 
-def _check_cao_liu(run: Record) -> Expected:
-    return cao_liu_step(run) if run.method.bandit else _step(run).expected(run)
+def _cao_liu_step(run: Record) -> Expected:
+    return bandit_cao_liu_step(run) if run.method.bandit else _step(run).expected(run)
 
 
 _DELTA: Premises = {"δ >= (m + 1) G²": _large_delta}
 _GRADIENTS: Premises = {"the form that sees gradients": lambda run: not run.method.bandit}
 _MAHDAVI = Claims(Mahdavi(), BOUNDED | COMMON_POINT | _DELTA)
 _CAO_LIU = Claims(CaoLiu(), _GRADIENTS | BOUNDED | _DELTA)
-_CAO_LIU_CLAIMS = [_CAO_LIU.step(_check_cao_liu, FIXED_X), *_bounds(_CAO_LIU, "(D² + 2D P_T)")]
+_CAO_LIU_BOUNDS = _bounds(_CAO_LIU, "(D² + 2D P_T)")
 
 FAMILIES = [
     _MAHDAVI.family(
         _MAHDAVI.step(lambda run: _step(run).expected(run)), *_bounds(_MAHDAVI, "‖y − x_1‖²")
     ),
-    Family(CaoLiu, _CAO_LIU_CLAIMS, lambda method: _CAO_LIU_CLAIMS[: 1 if method.bandit else None]),
+    Family(
+        CaoLiu,
+        [_CAO_LIU.step(_cao_liu_step, FIXED_X), *_CAO_LIU_BOUNDS],
+        dict.fromkeys(_CAO_LIU_BOUNDS, lambda method: not method.bandit),
+    ),
 ]

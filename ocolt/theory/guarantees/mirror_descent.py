@@ -10,16 +10,11 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.exact.accuracy import Answer
 from ocolt.methods import MirrorDescent
-from ocolt.theory.ceilings import (
-    by_models,
-)
+from ocolt.theory.ceilings import by_models
 from ocolt.theory.guarantees.drift_plus_penalty import queue_step, violation_by_queue
 from ocolt.theory.guarantees.family import Claims, Family
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    not_above,
-)
+from ocolt.theory.premises import BOUNDED, not_above
 from ocolt.theory.record import Record
 from ocolt.theory.regret import RegretBound
 from ocolt.theory.step_check import Expected
@@ -37,7 +32,7 @@ def _step(run: Record) -> Expected:
     step = queue_step(run, method.v, method.alpha / 2)
     centers = run.x + method.mixing * (run.x[0] - run.x)
     if method.geometry == "euclidean":
-        recentred = step.cost + 2 * step.stiffness[:, None] * (run.x - centers)
+        recentred = step.cost + 2 * step.prox_weight[:, None] * (run.x - centers)
         return replace(step, cost=recentred).expected(run)
 
     def nearest(cost: Array, row: Array) -> Answer:
@@ -86,8 +81,6 @@ FAMILIES = [
     Family(
         MirrorDescent,
         [_STEP, _REGRET, _QUEUE],
-        lambda method: (
-            [_STEP, _REGRET, _QUEUE] if method.geometry == "entropy" else [_STEP, _QUEUE]
-        ),
+        {_REGRET: lambda method: method.geometry == "entropy"},
     )
 ]

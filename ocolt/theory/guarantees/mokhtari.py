@@ -1,36 +1,24 @@
 """The claims about `Mokhtari`, whose step contracts towards each round's minimiser."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ocolt.common.arrays import Array, length
 from ocolt.methods import Mokhtari
-from ocolt.theory.ceilings import (
-    comparators_exist,
-)
-from ocolt.theory.floors import path_lengths
+from ocolt.theory.ceilings import optima
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.violations import (
-    largest_jacobian,
-)
+from ocolt.theory.guarantees.steps import projected_descent
+from ocolt.theory.guarantees.violations import largest_jacobian
 from ocolt.theory.inequality import ROUNDING, Inequality
-from ocolt.theory.premises import (
-    PLAIN,
-    curvature_between,
-    not_above,
-)
-from ocolt.theory.record import LEAST_ERROR, Record, norms, unmet
+from ocolt.theory.premises import PLAIN, curvature_between, not_above
+from ocolt.theory.record import LEAST_ERROR, Record, norms, path_lengths, unmet
 from ocolt.theory.step_check import Expected
 
 
 def _step(run: Record) -> Expected:
-    moves, damping = run.gradients / run.tuned.mu, run.method.damping
-    targets, error = run.solved(run.programs.nearest_feasible, run.x - moves, run.step_rows)
-    return Expected(run.x + damping * (targets - run.x), error, LEAST_ERROR * norms(moves))
-
-
-def _optima(run: Record) -> Array:
-    with comparators_exist():
-        return run.minimizers.x.reshape(run.T, -1)
+    undamped = projected_descent(run, np.full(run.T, 1 / run.tuned.mu))
+    return replace(undamped, points=run.x + run.method.damping * (undamped.points - run.x))
 
 
 def _progress(run: Record) -> float:
@@ -47,13 +35,13 @@ def _curvature_fits(run: Record) -> bool:
     if not not_above(smoothness, run.tuned.mu):
         unmet(f"μ = {run.tuned.mu:.6g}, but L = {smoothness:.6g}")
     return all(
-        curvature_between(run, f, y, sigma, smoothness) for y in (_optima(run), run.following)
+        curvature_between(run, f, y, sigma, smoothness) for y in (optima(run), run.following)
     )
 
 
 def _round(run: Record) -> list[Inequality]:
-    before, after = norms(run.x - _optima(run)), norms(run.following - _optima(run))
-    error, progress = run.step_error + 2 * run.reach_of(run.minimizers), _progress(run)
+    before, after = norms(run.x - optima(run)), norms(run.following - optima(run))
+    error, progress = run.step_error + 2 * run.error_radii(run.minimizers), _progress(run)
     options = {"unit": progress * before, "scale": run.extent}
     found = run.at_most("distance to x_t*", after, (1 - progress) * before, error, **options)
     return [found.where(run.t < len(run.points))]
@@ -61,21 +49,21 @@ def _round(run: Record) -> list[Inequality]:
 
 def _summed(run: Record, name: str, terms: Array, slope: float, rounding: Array) -> Inequality:
     """Σ terms <= slope Z_t, where each term is at most `slope` times the distance to x_t*."""
-    optima, progress = _optima(run), _progress(run)
-    total = (length(run.x[0] - optima[0]) + path_lengths(optima)) / progress
-    error = slope * np.cumsum(run.step_error + 4 * run.reach_of(run.minimizers)) / progress
+    best, progress = optima(run), _progress(run)
+    total = (length(run.x[0] - best[0]) + path_lengths(best)) / progress
+    error = slope * np.cumsum(run.step_error + 4 * run.error_radii(run.minimizers)) / progress
     error += ROUNDING * np.cumsum(np.abs(rounding))
     scale = slope * run.extent * run.t / progress
     return run.at_most(name, np.cumsum(terms), slope * total, error, scale=scale)
 
 
 def _regret(run: Record) -> list[Inequality]:
-    optima, gaps = _optima(run), np.abs(run.loss - run.minimizers.loss)
-    steepest = max(run.steepest, norms(run.slopes(run.problem.statement.f, optima)).max())
+    best, gaps = optima(run), np.abs(run.loss - run.minimizers.loss)
+    steepest = max(run.steepest, norms(run.slopes(run.problem.statement.f, best)).max())
     # Even at a flat minimum, a loss is only known to within its curvature times this distance.
     steepest = max(steepest, run.tuned.mu * LEAST_ERROR * run.size)
     return [
-        _summed(run, "summed distance", norms(run.x - optima), 1.0, np.zeros(run.T)),
+        _summed(run, "summed distance", norms(run.x - best), 1.0, np.zeros(run.T)),
         _summed(run, "regret", gaps, steepest, 2 * run.loss),
     ]
 

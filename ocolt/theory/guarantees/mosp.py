@@ -5,13 +5,7 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import MOSP
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    gradient_noise,
-    half_squares,
-    recursion,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, gradient_noise, half_squares
 from ocolt.theory.guarantees.violations import (
     changes_of_g,
     largest_g,
@@ -21,20 +15,15 @@ from ocolt.theory.guarantees.violations import (
     violation_within,
 )
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    following_g,
-    slater_margin,
-)
+from ocolt.theory.premises import BOUNDED, following_g, slater_margin
 from ocolt.theory.record import Record, dots, norms, once
 
 
 @once
 def _step(run: Record) -> ProximalStep:
-    arrivals = run.tuned.dual_step * run.g
-    multiplier = recursion(np.zeros(run.problem.m), lambda q, v: np.maximum(q + v, 0), arrivals)
-    stiffness, queues = np.full(run.T, 1 / (2 * run.tuned.step)), {"multiplier": multiplier}
-    return ProximalStep(run.gradients, stiffness, weights=multiplier[1:], queues=queues)
+    multiplier = run.queue_rule.queue(run.tuned.dual_step * run.g)
+    prox_weight, queues = np.full(run.T, 1 / (2 * run.tuned.step)), {"multiplier": multiplier}
+    return ProximalStep(run.gradients, prox_weight, weights=multiplier[1:], queues=queues)
 
 
 def _multipliers(run: Record) -> Array:
@@ -49,13 +38,13 @@ def _round(run: Record) -> Round:
     before = half_squares(multiplier) / mu
     after = half_squares(np.maximum(multiplier + mu * arrivals, 0.0)) / mu
     drift = after - before - dots(multiplier, arrivals - following_g(run))
-    noise = gradient_noise(run.gradients, step.stiffness) + mu * half_squares(arrivals)
+    noise = gradient_noise(run.gradients, step.prox_weight) + mu * half_squares(arrivals)
     return Round(step, drift, noise, before + after)
 
 
 def _regret(run: Record) -> list[Inequality]:
     one, largest = _round(run), norms(_multipliers(run)).max()
-    steps = np.cumsum(gradient_noise(run.gradients, one.step.stiffness))
+    steps = np.cumsum(gradient_noise(run.gradients, one.step.prox_weight))
     arrivals = run.tuned.dual_step * (run.t + 1) * largest_g(run) ** 2 / 2
     return [one.dynamic(run, steps + arrivals + largest * variation_of_g(run))]
 

@@ -5,19 +5,9 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.exact.accuracy import Answer
 from ocolt.methods import Method, NestedOGD, NestedProjection
-from ocolt.methods.arguments import scheduled
 from ocolt.theory.guarantees.family import Claims, Family
-from ocolt.theory.guarantees.ogd import steps_fall
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    gradient_noise,
-)
-from ocolt.theory.guarantees.violations import (
-    loss_range,
-    violation_within,
-    worst_constraint,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, by_round, gradient_noise, never_rise
+from ocolt.theory.guarantees.violations import loss_range, violation_within, worst_violation
 from ocolt.theory.inequality import Inequality
 from ocolt.theory.premises import (
     BOUNDED,
@@ -36,7 +26,7 @@ def _steps(run: Record) -> Array:
     """η_t."""
     method = run.method
     if method.step is not None:
-        return np.array([scheduled(method.step, t) for t in range(1, run.T + 1)], float)
+        return by_round(run, method.step)
     if sigma := getattr(method, "strong_convexity", None):
         return 1 / (sigma * run.t)
     twice = isinstance(method, NestedProjection)
@@ -63,13 +53,13 @@ def _step(run: Record) -> Expected:
 def _round(run: Record) -> Round:
     step = ProximalStep(run.gradients, 1 / (2 * _steps(run)))
     overshoot = norms(run.following - run.x) - _steps(run) * norms(run.gradients)
-    drift = step.stiffness * np.maximum(overshoot, 0.0) ** 2
-    return Round(step, drift, gradient_noise(step.cost, step.stiffness), nested=True)
+    drift = step.prox_weight * np.maximum(overshoot, 0.0) ** 2
+    return Round(step, drift, gradient_noise(step.cost, step.prox_weight), nested=True)
 
 
 def _regret(run: Record) -> list[Inequality]:
     one, sigma = _round(run), getattr(run.method, "strong_convexity", None) or 0.0
-    distance = 0.0 if sigma else one.step.stiffness * run.need("diameter") ** 2
+    distance = 0.0 if sigma else one.step.prox_weight * run.need("diameter") ** 2
     return [one.static(run, distance + np.cumsum(one.noise), sigma=sigma)]
 
 
@@ -77,12 +67,11 @@ def _violation(run: Record) -> list[Inequality]:
     steps = _steps(run)
     pushed_in = np.sqrt(run.t * (run.need("diameter") ** 2 + 2 * loss_range(run) * steps.cumsum()))
     moves = np.cumsum(steps * norms(run.gradients)) + pushed_in
-    violation = np.cumsum(np.maximum(worst_constraint(run)[0], 0.0))
-    return [violation_within(run, violation, steepest_row(run) * moves)]
+    return [violation_within(run, worst_violation(run), steepest_row(run) * moves)]
 
 
 def _family(method: Method, premises: Premises) -> Family:
-    falling = {"positive steps that do not increase": lambda run: steps_fall(_steps(run))}
+    falling = {"positive steps that do not increase": lambda run: never_rise(_steps(run))}
     claims = Claims(method, BOUNDED | COMMON_POINT | falling | premises)
     return claims.family(
         claims.step(_step, FIXED_X),

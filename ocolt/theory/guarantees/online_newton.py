@@ -4,21 +4,11 @@ import numpy as np
 
 from ocolt.common.arrays import Array
 from ocolt.methods import OnlineNewton
-from ocolt.theory.ceilings import (
-    by_models,
-    loss_error,
-)
-from ocolt.theory.guarantees.ader import STARTS_IN_K
+from ocolt.theory.ceilings import by_models, loss_error
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.violations import (
-    loss_range,
-)
+from ocolt.theory.guarantees.violations import loss_range
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    FIXED_G,
-    FIXED_X,
-    not_above,
-)
+from ocolt.theory.premises import FIXED_G, FIXED_X, STARTS_IN_K, not_above
 from ocolt.theory.record import LEAST_ERROR, Record, dots, norms, unmet
 from ocolt.theory.regret import RegretBound, doubling, worst_comparator
 from ocolt.theory.step_check import Expected
@@ -71,8 +61,8 @@ def _regret(run: Record) -> list[Inequality]:
         run.need("diameter"),
     )
     volume = dim * np.log1p(run.t * run.steepest**2 / (dim * epsilon))
-    stiffness = gamma * (epsilon + run.t * run.steepest**2)
-    error = np.cumsum(run.step_error * (run.steepest + 2 * stiffness * D))
+    prox_weight = gamma * (epsilon + run.t * run.steepest**2)
+    error = np.cumsum(run.step_error * (run.steepest + 2 * prox_weight * D))
     bound = RegretBound(gamma * epsilon * D**2 / 2 + volume / (2 * gamma), error)
     return [bound.check(run, lambda: by_models(run, gamma * _outer_products(run)))]
 

@@ -8,24 +8,12 @@ import numpy as np
 from ocolt.common.arrays import Array, length
 from ocolt.methods import Optimistic
 from ocolt.methods.arguments import scheduled
-from ocolt.theory.ceilings import (
-    Ceiling,
-    furthest,
-)
+from ocolt.theory.ceilings import Ceiling, furthest
 from ocolt.theory.guarantees.family import Claims
 from ocolt.theory.guarantees.foresight import foreseen_rows
-from ocolt.theory.guarantees.steps import (
-    from_zero,
-)
-from ocolt.theory.guarantees.violations import (
-    worst_constraint,
-)
+from ocolt.theory.guarantees.violations import worst_constraint
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    COMMON_POINT,
-    FIXED_X,
-)
+from ocolt.theory.premises import BOUNDED, COMMON_POINT, FIXED_X
 from ocolt.theory.record import LEAST_ERROR, Record, dots, norms, once
 from ocolt.theory.regret import RegretBound
 from ocolt.theory.step_check import Expected, first_point
@@ -40,23 +28,25 @@ class _Rounds(NamedTuple):
     points: Array
     error: Array
     multipliers: Array
-    misses: Array
+    forecast_errors: Array
 
 
 def _step_and_cap(
-    run: Record, t: int, misses: float, push_misses: float, queue: float
+    run: Record, t: int, forecast_errors: float, constraint_errors: float, queue: float
 ) -> tuple[float, float]:
     """η and w in round t, from S − G_f², E and Q."""
     method, setting = run.method, run.setting
     if method.step is None:
         D, G_f = setting.bounds("diameter", "lipschitz_f")
-        step = D / math.sqrt(G_f**2 + misses)
+        step = D / math.sqrt(G_f**2 + forecast_errors)
     else:
         step = scheduled(method.step, t)
     if not run.problem.m:
         return step, 1.0
     D, G_f = setting.bounds("diameter", "lipschitz_f")
-    k = method.rate or 1 / (2 * D * (setting.bounds("lipschitz_g_row")[0] + math.sqrt(push_misses)))
+    k = method.rate or 1 / (
+        2 * D * (setting.bounds("lipschitz_g_row")[0] + math.sqrt(constraint_errors))
+    )
     return step, G_f * D * k * math.exp(min(k * queue, _LARGEST_EXPONENT))
 
 
@@ -64,6 +54,10 @@ def _clipped(start: float, excess: float, step: float, slope: Array, cap: float)
     if reach := step * float(slope @ slope):
         return min(max(start + float(excess) / reach, 0.0), cap)
     return cap if excess > 0 else 0.0
+
+
+def _queue(run: Record) -> Array:
+    return run.queue_rule.queue(run.queue_rule.excess(worst_constraint(run)[0]))
 
 
 @once
@@ -75,48 +69,48 @@ def _rounds(run: Record) -> _Rounds:
         errors.append(error + LEAST_ERROR * length(z))
         return point
 
-    anchor, found = first_point(run), []
-    misses = push_misses = queue = hoped_multiplier = 0.0
-    hoped_cost = hoped_push = np.zeros(run.problem.dim)
+    anchor, queue, found = first_point(run), _queue(run), []
+    forecast_errors = constraint_errors = predicted_multiplier = 0.0
+    predicted_cost = predicted_push = np.zeros(run.problem.dim)
     step, cap = _step_and_cap(run, 1, 0.0, 0.0, 0.0)
     by_round = zip(
         run.t.tolist(), run.gradients, *worst_constraint(run), foreseen_rows(run)[1:], strict=True
     )
     for t, d, h, slope, ahead in by_round:
         errors.clear()
-        multiplier = _clipped(hoped_multiplier, h, step, slope, cap)
+        multiplier = _clipped(predicted_multiplier, h, step, slope, cap)
         cost = d + multiplier * slope
         anchor = nearest(anchor - step * cost)
-        misses += length(cost - hoped_cost) ** 2
-        push_misses += length(multiplier / cap * slope - hoped_push) ** 2
-        queue += max(h, 0.0)
+        forecast_errors += length(cost - predicted_cost) ** 2
+        constraint_errors += length(multiplier / cap * slope - predicted_push) ** 2
 
-        step, cap = _step_and_cap(run, t + 1, misses, push_misses, queue)
-        hoped_cost = statement.f.gradient(anchor, ahead)
+        step, cap = _step_and_cap(run, t + 1, forecast_errors, constraint_errors, queue[t])
+        predicted_cost = statement.f.gradient(anchor, ahead)
         if run.problem.m:
-            target = anchor - step * hoped_cost
+            target = anchor - step * predicted_cost
             y = nearest(target)
             g = statement.g.value(y, ahead)
             slope = statement.g.jacobian(y, ahead)[g.argmax()]
-            hoped_multiplier = _clipped(0.0, g.max() + slope @ (target - y), step, slope, cap)
-            hoped_push, hoped_cost = (
-                hoped_multiplier / cap * slope,
-                hoped_cost + hoped_multiplier * slope,
+            predicted_multiplier = _clipped(0.0, g.max() + slope @ (target - y), step, slope, cap)
+            predicted_push, predicted_cost = (
+                predicted_multiplier / cap * slope,
+                predicted_cost + predicted_multiplier * slope,
             )
-        found.append((nearest(anchor - step * hoped_cost), sum(errors), multiplier, misses))
+        found.append(
+            (nearest(anchor - step * predicted_cost), sum(errors), multiplier, forecast_errors)
+        )
     return _Rounds(*map(np.array, zip(*found, strict=True)))
 
 
 def _step(run: Record) -> Expected:
     rounds = _rounds(run)
-    queues = {"queue": from_zero(np.cumsum(np.maximum(worst_constraint(run)[0], 0.0)))}
-    return Expected(rounds.points, rounds.error, queues=queues, remembers=True)
+    return Expected(rounds.points, rounds.error, queues={"queue": _queue(run)}, remembers=True)
 
 
 def _regret(run: Record) -> list[Inequality]:
     rounds, (h, slopes) = _rounds(run), worst_constraint(run)
     D, G_f = run.setting.bounds("diameter", "lipschitz_f")
-    root, extra = np.sqrt(G_f**2 + rounds.misses), np.cumsum(rounds.multipliers * h)
+    root, extra = np.sqrt(G_f**2 + rounds.forecast_errors), np.cumsum(rounds.multipliers * h)
     costs = run.gradients + rounds.multipliers[:, None] * slopes
     error = np.cumsum((run.step_error + rounds.error) * (norms(costs) + 4 * root))
 

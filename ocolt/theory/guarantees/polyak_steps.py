@@ -6,23 +6,11 @@ import numpy as np
 
 from ocolt.common.arrays import Array
 from ocolt.methods import PolyakSteps
-from ocolt.theory.ceilings import (
-    by_models,
-    furthest,
-)
+from ocolt.theory.ceilings import by_models, furthest
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.violations import (
-    loss_range,
-    violation_within,
-    worst_constraint,
-)
+from ocolt.theory.guarantees.violations import loss_range, violation_within, worst_constraint
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED_AND_FIXED,
-    not_above,
-    slater_margin,
-    steepest_row,
-)
+from ocolt.theory.premises import BOUNDED_AND_FIXED, not_above, slater_margin, steepest_row
 from ocolt.theory.record import LEAST_ERROR, Record, dots, norms, once
 from ocolt.theory.regret import RegretBound
 from ocolt.theory.step_check import Expected

@@ -7,24 +7,15 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import SinhaVaze
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    from_zero,
-    gradient_noise,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, gradient_noise
 from ocolt.theory.guarantees.violations import (
     loss_range,
     violation_within,
     worst_constraint,
+    worst_violation,
 )
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    COMMON_POINT,
-    STRONGLY_CONVEX,
-    VALID_G,
-)
+from ocolt.theory.premises import BOUNDED, COMMON_POINT, STRONGLY_CONVEX, VALID_G
 from ocolt.theory.record import Record, dots, once
 
 
@@ -36,16 +27,11 @@ def _scales(run: Record) -> tuple[float, float]:
     return 1 / (2 * G * run.setting.bounds("diameter")[0]), 1.0
 
 
-def _excess(run: Record) -> Array:
-    """Σ [h_u(x_u)]₊."""
-    return np.cumsum(np.maximum(worst_constraint(run)[0], 0.0))
-
-
 def _step(run: Record, *, rescaled: bool) -> ProximalStep:
     """With `rescaled` each round's objective is divided by exp(kQ), which can overflow."""
     (b, V), (h, slopes) = _scales(run), worst_constraint(run)
-    queue, slopes = b * _excess(run), slopes * (h > 0)[:, None]
-    queues = {"queue": from_zero(queue)}
+    queues = {"queue": run.queue_rule.queue(b * run.queue_rule.excess(h))}
+    queue, slopes = queues["queue"][1:], slopes * (h > 0)[:, None]
     if sigma := run.method.strong_convexity:
         cost = run.gradients + 2 * queue[:, None] / V * slopes
         return ProximalStep(cost, sigma * run.t / 2, queues=queues)
@@ -53,15 +39,15 @@ def _step(run: Record, *, rescaled: bool) -> ProximalStep:
     cost = np.exp(-k * queue)[:, None] * run.gradients + k * slopes
     with np.errstate(divide="ignore"):
         log_squares = np.logaddexp.accumulate(2 * k * queue + np.log(dots(cost, cost)))
-    stiffness = np.sqrt(np.exp(log_squares - 2 * k * queue) / 2) / D
+    prox_weight = np.sqrt(np.exp(log_squares - 2 * k * queue) / 2) / D
     factor = np.ones(run.T) if rescaled else np.exp(k * queue)
-    return ProximalStep(factor[:, None] * cost, factor * stiffness, queues=queues, remembers=True)
+    return ProximalStep(factor[:, None] * cost, factor * prox_weight, queues=queues, remembers=True)
 
 
 def _potential(run: Record) -> Array:
     """Φ(Q_t)/(bV), in the units of the loss."""
     b, V = _scales(run)
-    queue = b * _excess(run)
+    queue = b * worst_violation(run)
     phi = queue**2 if run.method.strong_convexity else np.expm1(queue / (2 * math.sqrt(run.T)))
     return phi / (b * V)
 
@@ -69,7 +55,7 @@ def _potential(run: Record) -> Array:
 @once
 def _round(run: Record) -> Round:
     step, level = _step(run, rescaled=False), _potential(run)
-    noise = gradient_noise(step.cost, step.stiffness)
+    noise = gradient_noise(step.cost, step.prox_weight)
     return Round(step, np.diff(level, prepend=0.0), noise, level + run.t * noise)
 
 
@@ -88,7 +74,7 @@ def _regret(run: Record) -> list[Inequality]:
             one.static(run, bound, sigma=sigma, extra=_potential(run) / 2, name=name),
         ]
     G, D = run.setting.bounds("lipschitz", "diameter")
-    adaptive = 2 * D**2 * one.step.stiffness  # D √(2 Σ ‖e_u‖²)
+    adaptive = 2 * D**2 * one.step.prox_weight  # D √(2 Σ ‖e_u‖²)
     return [
         one.static(run, 2 * G * D * (np.sqrt(run.t) + 1)),
         one.static(run, adaptive, extra=_potential(run), name=name),
@@ -101,7 +87,7 @@ def _violation(run: Record) -> list[Inequality]:
     else:
         G, D = run.setting.bounds("lipschitz", "diameter")
         bound = 4 * G * D * math.sqrt(run.T) * np.log(2 + 4 * run.t)
-    return [violation_within(run, _excess(run), bound)]
+    return [violation_within(run, worst_violation(run), bound)]
 
 
 _CLAIMS = Claims(SinhaVaze(), BOUNDED | COMMON_POINT | VALID_G)

@@ -7,12 +7,13 @@ import numpy as np
 
 from ocolt.common.arrays import Array
 from ocolt.methods.vaze import Vaze
+from ocolt.theory.ceilings import optima
 from ocolt.theory.claim import Claim
 from ocolt.theory.guarantees.family import Family
 from ocolt.theory.guarantees.vaze_optimize import contraction
-from ocolt.theory.guarantees.vaze_setting import Rates, optima, premises, rates
+from ocolt.theory.guarantees.vaze_setting import Rates, premises, rates
 from ocolt.theory.inequality import ROUNDING, Inequality
-from ocolt.theory.record import LEAST_ERROR, Record, norms
+from ocolt.theory.record import LEAST_ERROR, Record, norms, path_lengths
 
 
 def _one_round(
@@ -20,7 +21,7 @@ def _one_round(
 ) -> list[Inequality]:
     """‖a_{t+1} − x_t*‖ <= rate ‖a_t − x_t*‖, where g_t(a_t) has this sign or in every round."""
     count, rate = len(run.points) - 1, rate_of(rates(run))
-    best, reach = optima(run)[:count], run.reach_of(run.minimizers)[:count]
+    best, reach = optima(run)[:count], run.error_radii(run.minimizers)[:count]
     before, after = norms(run.points[:-1] - best), norms(run.points[1:] - best)
     error = run.step_error[:count] + 2 * reach
     name, promised = "distance to x_t*", (1 - rate) * before
@@ -36,8 +37,8 @@ def _sums(run: Record, *, repaired: bool) -> list[Inequality]:
     distances = norms(run.x - y)
     start = distances[0] if repaired else run.need("diameter")
     gap = 1 - (rates(run).repaired if repaired else rates(run).c)
-    total = np.cumsum(np.append(start, norms(np.diff(y, axis=0)))) / gap
-    error = 2 * np.cumsum(run.accuracy[: run.T] + run.reach_of(best)) / gap
+    total = (start + path_lengths(y)) / gap
+    error = 2 * np.cumsum(run.accuracy[: run.T] + run.error_radii(best)) / gap
     scale = run.extent / gap
 
     def summed(name: str, played: Array, ideal: Array, slope: float) -> Inequality:
@@ -123,15 +124,13 @@ THEOREM_2_REPAIRED = Claim(
     method=_REPAIRED,
 )
 
-_OPTIMIZE = (LEMMA_3, COROLLARY_4)
-_BY_VARIANT = {
-    "printed": (LEMMA_5, LEMMA_6, LEMMA_7, THEOREM_1, THEOREM_2),
-    "repaired": (THEOREM_1_REPAIRED, THEOREM_2_REPAIRED),
-}
+_AS_PRINTED = (LEMMA_5, LEMMA_6, LEMMA_7, THEOREM_1, THEOREM_2)
+_REPAIRS = (THEOREM_1_REPAIRED, THEOREM_2_REPAIRED)
 FAMILIES = [
     Family(
         Vaze,
-        (*_OPTIMIZE, *_BY_VARIANT["printed"], *_BY_VARIANT["repaired"]),
-        lambda method: (*_OPTIMIZE, *_BY_VARIANT[method.variant]),
+        (LEMMA_3, COROLLARY_4, *_AS_PRINTED, *_REPAIRS),
+        dict.fromkeys(_AS_PRINTED, lambda method: method.variant == "printed")
+        | dict.fromkeys(_REPAIRS, lambda method: method.variant == "repaired"),
     )
 ]

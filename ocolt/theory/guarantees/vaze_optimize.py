@@ -8,7 +8,7 @@ from ocolt.calculus import Function
 from ocolt.common.arrays import Array, length
 from ocolt.exact.accuracy import EXACT, Accuracy, Answer
 from ocolt.model.projection import TANGENT
-from ocolt.theory.guarantees.vaze_setting import optima
+from ocolt.theory.ceilings import optima
 from ocolt.theory.inequality import Inequality, tightest
 from ocolt.theory.premises import not_above
 from ocolt.theory.record import Record, norms
@@ -75,7 +75,9 @@ def contraction(run: Record, *, below_the_step: bool) -> list[Inequality]:
     count = len(following)
     calls, accuracies = zip(*(_call(run, i) for i in range(count)), strict=True)
     lowest = np.array([call.lowest for call in calls])
-    reach = run.reach(lowest, *np.array(accuracies).T) + run.reach_of(run.minimizers)[:count]
+    reach = (
+        run.error_radius(lowest, *np.array(accuracies).T) + run.error_radii(run.minimizers)[:count]
+    )
     b, rate = np.array([call.b for call in calls]), np.array([call.rate for call in calls])
     error = (run.step_error[:count] + 2 * reach) / run.tuned.alpha
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocolt.common.arrays import Array
 from ocolt.errors import InfeasibleError
 from ocolt.methods.vaze import Vaze
+from ocolt.theory.ceilings import optima
 from ocolt.theory.premises import (
     PLAIN,
     Premises,
@@ -44,11 +44,6 @@ def rates(run: Record) -> Rates:
     return Rates(c2, c3, max(c2, c3, c4, c5), max(c2, c4, damped(k / (1 + k))))
 
 
-def optima(run: Record) -> Array:
-    """x_t*, flat."""
-    return run.minimizers.x.reshape(run.T, -1)
-
-
 def _is_curved(run: Record, function: str) -> bool:
     run.need(f"smoothness_{function}")
     return run.need(f"strong_convexity_{function}") > 0
@@ -56,7 +51,7 @@ def _is_curved(run: Record, function: str) -> bool:
 
 def _is_feasible(run: Record) -> bool:
     try:
-        optima(run)
+        _ = run.minimizers
     except InfeasibleError as error:
         unmet(str(error))
     return True

@@ -4,14 +4,15 @@ A proof uses a bound such as G_f, H or V_g only at the points that were played. 
 largest value takes its place, which is sharper and cannot be given wrongly.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ocolt.common.arrays import Array
-from ocolt.theory.ceilings import comparators_exist
-from ocolt.theory.floors import path_lengths
-from ocolt.theory.inequality import ROUNDING, Inequality
+from ocolt.theory.ceilings import optima
+from ocolt.theory.inequality import ROUNDING, Inequality, tightest
 from ocolt.theory.premises import following_g, has_common_point
-from ocolt.theory.record import Record, norms, once
+from ocolt.theory.record import Record, norms, once, path_lengths
 
 
 def net_violation(run: Record) -> Array:
@@ -22,6 +23,11 @@ def net_violation(run: Record) -> Array:
 def cumulative_violation(g: Array) -> Array:
     """CCV_t = Σ_u Σ_j [g_{u,j}]₊."""
     return np.cumsum(np.maximum(g, 0.0).sum(axis=1))
+
+
+def worst_violation(run: Record) -> Array:
+    """Σ [h_u(x_u)]₊, where h is the largest constraint."""
+    return np.cumsum(np.maximum(worst_constraint(run)[0], 0.0))
 
 
 def violation_within(
@@ -41,6 +47,17 @@ def violation_within(
     error = np.cumsum(slope * moved + ROUNDING * np.abs(run.g).sum(axis=1))
     found = run.at_most(name, measured, bound, error, scale=slope * run.extent)
     return found.where(np.full(run.T, run.problem.m > 0))
+
+
+def sums_within(run: Record, bounds: Array, *, any_points: bool = True) -> list[Inequality]:
+    """Each constraint's Σ g_u(x_u) is at most its column of `bounds`; see `violation_within`."""
+    cases = [
+        replace(
+            violation_within(run, sums, bound, any_points=any_points), columns=np.full(run.T, j)
+        )
+        for j, (sums, bound) in enumerate(zip(np.cumsum(run.g, axis=0).T, bounds.T, strict=True))
+    ]
+    return [tightest(cases)] if cases else []
 
 
 def never_violates(run: Record) -> list[Inequality]:
@@ -95,7 +112,4 @@ def variation_of_g(run: Record) -> Array:
 
 def feasible_path(run: Record) -> Array:
     """P_t of some feasible sequence: a fixed point if there is one, and else the minimisers."""
-    if has_common_point(run):
-        return np.zeros(run.T)
-    with comparators_exist():
-        return path_lengths(run.minimizers.x.reshape(run.T, -1))
+    return np.zeros(run.T) if has_common_point(run) else path_lengths(optima(run))

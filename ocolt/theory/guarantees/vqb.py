@@ -6,18 +6,9 @@ import numpy as np
 
 from ocolt.common.arrays import Array
 from ocolt.methods import VQB
-from ocolt.theory.ceilings import (
-    loss_error,
-)
-from ocolt.theory.floors import path_lengths
+from ocolt.theory.ceilings import loss_error
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    from_zero,
-    half_squares,
-    recursion,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, from_zero, half_squares
 from ocolt.theory.guarantees.violations import (
     largest_g,
     loss_range,
@@ -25,14 +16,10 @@ from ocolt.theory.guarantees.violations import (
     variation_of_g,
     violation_within,
 )
-from ocolt.theory.guarantees.yu_neely import feed, potential
+from ocolt.theory.guarantees.yu_neely import signed_round
 from ocolt.theory.inequality import ROUNDING, Inequality
-from ocolt.theory.premises import (
-    BOUNDED,
-    following_g,
-    has_lipschitz_g,
-)
-from ocolt.theory.record import Record, once
+from ocolt.theory.premises import BOUNDED, following_g, has_lipschitz_g
+from ocolt.theory.record import Record, once, path_lengths
 
 
 @once
@@ -56,10 +43,10 @@ def _arrivals(run: Record) -> Array:
 @once
 def _step(run: Record) -> ProximalStep:
     (diameter,), arrivals = run.setting.bounds("diameter"), _arrivals(run)[:-1]
-    queue = recursion(np.zeros(run.problem.m), feed, arrivals)
+    queue = run.queue_rule.queue(arrivals, floor=-arrivals)
     weights = _gammas(run)[:, None] * (queue[1:] + arrivals)
-    stiffness = np.sqrt(run.T / (diameter + _path(run)))
-    return ProximalStep(run.gradients, stiffness, weights=weights, queues={"queue": queue})
+    prox_weight = np.sqrt(run.T / (diameter + _path(run)))
+    return ProximalStep(run.gradients, prox_weight, weights=weights, queues={"queue": queue})
 
 
 def _jumps(run: Record) -> Array:
@@ -70,11 +57,8 @@ def _jumps(run: Record) -> Array:
 @once
 def _round(run: Record) -> Round:
     step, arrivals = _step(run), _arrivals(run)
-    queue = step.queues["queue"][1:]
-    next_queue = feed(queue, arrivals[1:])
-    drift = potential(next_queue, arrivals[1:]) - potential(queue, arrivals[:-1])
-    noise = half_squares(run.gradients) / step.stiffness + _jumps(run)
-    return Round(step, drift, noise, half_squares(queue) + half_squares(next_queue))
+    noise = half_squares(run.gradients) / step.prox_weight + _jumps(run)
+    return signed_round(step, step.queues["queue"][1:], arrivals[:-1], arrivals[1:], noise)
 
 
 def _regret_bound(run: Record) -> Array:
@@ -85,7 +69,9 @@ def _regret_bound(run: Record) -> Array:
 
 def _regret(run: Record) -> list[Inequality]:
     best = run.minimizers_by_round
-    error = np.cumsum(_step(run).slip(run) + loss_error(run, run.reach_of(best, for_value=True)))
+    error = np.cumsum(
+        _step(run).error_effect(run) + loss_error(run, run.error_radii(best, for_value=True))
+    )
     return [run.at_most("regret", np.cumsum(run.loss - best.loss), _regret_bound(run), error)]
 
 

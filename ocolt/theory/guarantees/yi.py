@@ -1,7 +1,7 @@
 """The theorems of Yi et al. (2021).
 
 The slides give orders only. The constants are this project's, and what is checked is the sums
-R_T and W_T from which the orders follow; docs/guarantees.md states them.
+R_T and C_T from which the orders follow; docs/guarantees.md states them.
 """
 
 import math
@@ -14,7 +14,8 @@ from ocolt.methods.yi_experts import YiExperts
 from ocolt.theory.ceilings import Ceiling, by_minimizers, by_models, lowest, round_gains, telescoped
 from ocolt.theory.claim import Claim
 from ocolt.theory.guarantees.family import Family
-from ocolt.theory.guarantees.yi_step import check_steps, first_weights, step_sizes
+from ocolt.theory.guarantees.violations import cumulative_violation
+from ocolt.theory.guarantees.yi_step import first_weights, rebuilt, step_sizes
 from ocolt.theory.inequality import Inequality, tightest
 from ocolt.theory.premises import (
     BOUNDED_AND_FIXED,
@@ -27,6 +28,7 @@ from ocolt.theory.premises import (
 )
 from ocolt.theory.record import Record, unmet
 from ocolt.theory.regret import RegretBound
+from ocolt.theory.step_check import compared
 
 
 def _small_gamma0(run: Record) -> bool:
@@ -61,7 +63,7 @@ def _enough_experts(run: Record) -> bool:
 
 
 def _regret_sum(run: Record, alphas: Array, centers: Array, extra: Array | float) -> Inequality:
-    """Reg_T <= R_T + extra, where R_T = (D² + 2D P_T)/α_{T+1} + (F²/4) Σ α_{t+1}."""
+    """Reg_T <= R_T + extra, where R_T = (D² + 2D P_T)/α_{T+1} + (G_f²/4) Σ α_{t+1}."""
     diameter, steps = run.need("diameter"), alphas[1:]
     offset = diameter**2 / steps + run.steepest**2 / 4 * np.cumsum(steps) + extra
 
@@ -82,15 +84,14 @@ def _inexactness(run: Record, steps: Array) -> Array:
 
 
 def _violation(run: Record) -> Inequality:
-    """Σ ‖[g(x_t)]₊‖₁ <= W_T = √m Σ (B_t − B_{t−1})/γ_t, summed over the experts."""
+    """Σ ‖[g(x_t)]₊‖₁ <= C_T = √m Σ (Q_t − Q_{t−1})/γ_t, summed over the experts."""
     diameter, root_m = run.need("diameter"), math.sqrt(run.problem.m)
     alphas = step_sizes(run)[:, :-1]
     queue_bounds = np.sqrt(2 * run.steepest * diameter * (run.t - 1) + 2 * diameter**2 / alphas)
     growth = np.diff(queue_bounds, prepend=0.0) * np.sqrt(alphas) / run.tuned.gamma0
-    measured = np.cumsum(np.maximum(run.g, 0.0).sum(axis=1))
     error = root_m * run.need("lipschitz_g") * np.cumsum(run.accuracy[: run.T])
     bound = root_m * np.cumsum(growth.sum(axis=0))
-    found = run.at_most("violation", measured, bound, error)
+    found = run.at_most("violation", cumulative_violation(run.g), bound, error)
     return found.where(np.full(run.T, run.problem.m > 0))
 
 
@@ -124,7 +125,7 @@ _SETTING: Premises = {
 STEP = Claim(
     "yi-step",
     "Each point minimises its subproblem φ_t over X; in Algorithm 2, it mixes experts that do.",
-    check_steps,
+    lambda run: compared(run, rebuilt),
     premises={
         "the method Yi or YiExperts": lambda run: isinstance(run.method, Yi | YiExperts),
         **FIXED_G,
@@ -133,15 +134,15 @@ STEP = Claim(
 )
 THEOREM_1 = Claim(
     "yi-thm1",
-    "With α_t = α₀/t^c, Reg_T <= R_T against each feasible sequence, and the violation <= W_T.",
+    "With α_t = α₀/t^c, Reg_T <= R_T against each feasible sequence, and the violation <= C_T.",
     _theorem_1,
     premises={**played_by(Yi), "α_t = α₀/t^c with 0 < c < 1": _power_schedule, **_SETTING},
     method=Yi(),
 )
 THEOREM_2 = Claim(
     "yi-thm2",
-    "With α_t = 1/(μt), Reg_T <= μD² + F² ln(T + 1)/(4μ) against each feasible point, and the "
-    "violation <= W_T.",
+    "With α_t = 1/(μt), Reg_T <= μD² + G_f² ln(T + 1)/(4μ) against each feasible point, and the "
+    "violation <= C_T.",
     _theorem_2,
     premises={
         **played_by(Yi),
@@ -153,8 +154,8 @@ THEOREM_2 = Claim(
 )
 THEOREM_3 = Claim(
     "yi-thm3",
-    "For each expert i and feasible sequence, Reg_T <= R_{i,T} + ln(1/w_{i,1})/β + βTF²D²/8; "
-    "and the violation <= Σ_i W_{i,T}.",
+    "For each expert i and feasible sequence, Reg_T <= R_{i,T} + ln(1/w_{i,1})/β + βTF²/8; "
+    "and the violation <= Σ_i C_{i,T}.",
     _theorem_3,
     premises={**played_by(YiExperts), **_SETTING, "N experts with 4^N > T": _enough_experts},
     method=YiExperts(),
@@ -164,7 +165,10 @@ FAMILIES = [
     Family(
         Yi,
         (STEP, THEOREM_1, THEOREM_2),
-        lambda method: (STEP, THEOREM_1 if method.strong_convexity is None else THEOREM_2),
+        {
+            THEOREM_1: lambda method: method.strong_convexity is None,
+            THEOREM_2: lambda method: method.strong_convexity is not None,
+        },
     ),
     Family(YiExperts, (STEP, THEOREM_3)),
 ]

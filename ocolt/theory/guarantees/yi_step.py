@@ -9,10 +9,9 @@ from scipy.special import softmax
 
 from ocolt.common.arrays import Array
 from ocolt.methods.yi_experts import YiExperts
-from ocolt.theory.guarantees.steps import ProximalStep, from_zero
-from ocolt.theory.inequality import Inequality
+from ocolt.theory.guarantees.steps import ProximalStep
 from ocolt.theory.record import Record
-from ocolt.theory.step_check import Expected, compared, first_point
+from ocolt.theory.step_check import Expected, first_point
 
 
 def step_sizes(run: Record) -> Array:
@@ -28,17 +27,16 @@ def first_weights(n: int) -> Array:
     return -np.diff(1 / np.arange(1, n + 2)) * (n + 1) / n
 
 
-def check_steps(run: Record) -> list[Inequality]:
-    mixed = isinstance(run.method, YiExperts)
-    return compared(run, _mixtures(run) if mixed else _algorithm_1(run).expected(run))
+def rebuilt(run: Record) -> Expected:
+    return _mixtures(run) if isinstance(run.method, YiExperts) else _algorithm_1(run).expected(run)
 
 
 def _algorithm_1(run: Record) -> ProximalStep:
     alphas = step_sizes(run)[0, 1:]
     gammas = run.tuned.gamma0 / np.sqrt(alphas[:, None])
-    arrivals = gammas * np.maximum(run.g, 0.0)
-    queue = np.cumsum(arrivals, axis=0)
-    weights, queues = gammas * (queue + arrivals), {"queue": from_zero(queue)}
+    arrivals = gammas * run.queue_rule.excess(run.g)
+    queue = run.queue_rule.queue(arrivals)
+    weights, queues = gammas * (queue[1:] + arrivals), {"queue": queue}
     return ProximalStep(run.gradients, 1 / alphas, weights=weights, hinge=True, queues=queues)
 
 

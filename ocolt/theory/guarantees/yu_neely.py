@@ -7,35 +7,30 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import YuNeely
 from ocolt.theory.guarantees.family import Claims, Family
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    half_squares,
-    recursion,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, half_squares
 from ocolt.theory.guarantees.violations import (
     largest_g,
     loss_range,
     net_violation,
+    sums_within,
     violation_within,
 )
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED_AND_FIXED,
-    following_g,
-    has_lipschitz_g,
-    slater_margin,
-)
-from ocolt.theory.record import Record, norms, once
+from ocolt.theory.premises import BOUNDED_AND_FIXED, following_g, has_lipschitz_g, slater_margin
+from ocolt.theory.record import Record, once
 
 
-def feed(queue: Array, arrival: Array) -> Array:
-    return np.maximum(-arrival, queue + arrival)
+def _fed(queue: Array, arrivals: Array) -> Array:
+    return np.maximum(-arrivals, queue + arrivals)
 
 
-def potential(queue: Array, arrival: Array) -> Array:
-    """L = (‖q‖² − ‖v‖²)/2 for a queue that was just fed v; it is never negative."""
-    return half_squares(queue) - half_squares(arrival)
+def signed_round(
+    step: ProximalStep, queue: Array, arrivals: Array, next_arrivals: Array, noise: Array
+) -> Round:
+    """Its drift is the rise of L = (‖q‖² − ‖v‖²)/2, for a queue q that was just fed v."""
+    before, after = half_squares(queue), half_squares(_fed(queue, next_arrivals))
+    drift = (after - half_squares(next_arrivals)) - (before - half_squares(arrivals))
+    return Round(step, drift, noise, before + after)
 
 
 @once
@@ -52,8 +47,9 @@ def _schedule(run: Record) -> tuple[Array, Array, Array]:
 def _step(run: Record) -> ProximalStep:
     alphas, gammas, kept = _schedule(run)
     arrivals = gammas[:, None] * run.g
-    before = recursion(np.zeros(run.problem.m), lambda q, v, k: k * feed(q, v), arrivals, kept)
-    weights = gammas[:, None] * (feed(before[:-1], arrivals) + arrivals)
+    carried = np.append(1.0, kept)[:, None]
+    fed = run.queue_rule.queue(arrivals, kept=carried[:-1], floor=-arrivals)
+    weights, before = gammas[:, None] * (fed[1:] + arrivals), carried * fed
     return ProximalStep(run.gradients, 1 / alphas, weights=weights, queues={"queue": before})
 
 
@@ -67,11 +63,9 @@ def _room(run: Record) -> Array:
 def _round(run: Record) -> Round:
     step, gammas = _step(run), _schedule(run)[1][:, None]
     arrivals, next_arrivals = gammas * run.g, gammas * following_g(run)
-    queue = feed(step.queues["queue"][:-1], arrivals)
-    next_queue = feed(queue, next_arrivals)
-    drift = potential(next_queue, next_arrivals) - potential(queue, arrivals)
-    size = half_squares(queue) + half_squares(next_queue)
-    return Round(step, drift, half_squares(run.gradients) / _room(run), size)
+    queue = _fed(step.queues["queue"][:-1], arrivals)
+    noise = half_squares(run.gradients) / _room(run)
+    return signed_round(step, queue, arrivals, next_arrivals, noise)
 
 
 def _regret(run: Record) -> list[Inequality]:
@@ -81,14 +75,13 @@ def _regret(run: Record) -> list[Inequality]:
         return [one.static(run, (1 + 1 / math.sqrt(2)) * constant * np.sqrt(run.t + 1))]
     noise = np.cumsum(one.noise)
     return [
-        one.static(run, noise, pull=1 / run.tuned.alpha),
+        one.static(run, noise, distance_price=1 / run.tuned.alpha),
         one.dynamic(run, noise, name="regret against a path"),
     ]
 
 
 def _queue(run: Record) -> list[Inequality]:
-    bound = norms(_step(run).queues["queue"][1:]) / run.tuned.gamma
-    return [violation_within(run, net_violation(run), bound, any_points=True)]
+    return sums_within(run, _step(run).queues["queue"][1:] / run.tuned.gamma)
 
 
 def _violation(run: Record) -> list[Inequality]:
@@ -131,10 +124,9 @@ _ALWAYS = [
     ),
 ]
 _QUEUE = _CLAIMS.bound(
-    "queue", "Viol_T <= ‖q_T‖/γ.", _queue, {"no doubling": lambda run: not run.method.doubling}
+    "queue",
+    "For each constraint, Σ g(x_t) <= q_T/γ.",
+    _queue,
+    {"no doubling": lambda run: not run.method.doubling},
 )
-FAMILIES = [
-    Family(
-        YuNeely, [*_ALWAYS, _QUEUE], lambda method: _ALWAYS + ([] if method.doubling else [_QUEUE])
-    )
-]
+FAMILIES = [Family(YuNeely, [*_ALWAYS, _QUEUE], {_QUEUE: lambda method: not method.doubling})]

@@ -7,22 +7,10 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.methods import YuanLamperski
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.guarantees.steps import (
-    ProximalStep,
-    Round,
-    half_squares,
-    pushed,
-)
-from ocolt.theory.guarantees.violations import (
-    loss_range,
-    violation_within,
-)
+from ocolt.theory.guarantees.steps import ProximalStep, Round, half_squares, weighted_slopes
+from ocolt.theory.guarantees.violations import loss_range, violation_within
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.premises import (
-    BOUNDED_AND_FIXED,
-    STRONGLY_CONVEX,
-    VALID_G,
-)
+from ocolt.theory.premises import BOUNDED_AND_FIXED, STRONGLY_CONVEX, VALID_G
 from ocolt.theory.record import Record, norms, once
 
 
@@ -41,7 +29,7 @@ def _schedule(run: Record) -> tuple[Array, Array]:
 def _step(run: Record) -> ProximalStep:
     thetas, etas = _schedule(run)
     multiplier = np.maximum(run.g, 0.0) / thetas[:, None]
-    cost = run.gradients + pushed(run, multiplier)
+    cost = run.gradients + weighted_slopes(run, multiplier)
     return ProximalStep(cost, 1 / (2 * etas), queues={"multiplier": multiplier})
 
 
@@ -51,7 +39,7 @@ def _round(run: Record) -> Round:
     return Round(_step(run), half_squares(np.maximum(run.g, 0.0)) / thetas, thetas / 2)
 
 
-def _pull(run: Record) -> float:
+def _distance_price(run: Record) -> float:
     """c/2, the charge for the comparator's squared distance from x_1."""
     return (run.method.strong_convexity or 1 / _schedule(run)[1][0]) / 2
 
@@ -60,13 +48,20 @@ def _regret(run: Record) -> list[Inequality]:
     one, sigma = _round(run), run.method.strong_convexity or 0.0
     extra, name = np.cumsum(one.drift), "regret with the violation"
     return [
-        one.static(run, np.cumsum(one.noise), sigma=sigma, pull=_pull(run), extra=extra, name=name)
+        one.static(
+            run,
+            np.cumsum(one.noise),
+            sigma=sigma,
+            distance_price=_distance_price(run),
+            extra=extra,
+            name=name,
+        )
     ]
 
 
 def _violation(run: Record) -> list[Inequality]:
     thetas, F = np.cumsum(_schedule(run)[0]), loss_range(run, run.method.strong_convexity)
-    regret = _pull(run) * run.need("diameter") ** 2 + thetas / 2
+    regret = _distance_price(run) * run.need("diameter") ** 2 + thetas / 2
     violation = np.cumsum(norms(np.maximum(run.g, 0.0)))
     return [violation_within(run, violation, np.sqrt(2 * (regret + F * run.t) * thetas))]
 

@@ -16,15 +16,15 @@ from ocolt.theory.worst_regret import bracket
 _Trajectory = TypeVar("_Trajectory", bound=Trajectory)
 
 _WIDER = 1e3
-"""A smooth gradient changes about so many times more over a shake that is so much wider."""
+"""A smooth gradient changes about so many times more over a perturbation that is so much wider."""
 
 
-class Shaken(Record):
+class Perturbed(Record):
     """A run with its points moved at random, and with f and g evaluated at the moved points.
 
     Args:
         run: The real run.
-        seed: The seed of the shake.
+        seed: The seed of the perturbation.
         drift: Whether all rounds move the same way, as when errors add up from step to step.
         distance: How far each point moves; by default its accuracy.
     """
@@ -32,7 +32,7 @@ class Shaken(Record):
     def __init__(
         self, run: Record, seed: int, *, drift: bool = False, distance: float | None = None
     ) -> None:
-        super().__init__(run.method, run.problem, self._shaken, run.programs, run.tolerance)
+        super().__init__(run.method, run.problem, self._perturbed, run.programs, run.tolerance)
         self.known, self.thorough = run.known, run.thorough
         self._run, self._seed, self._drift, self._distance = run, seed, drift, distance
 
@@ -54,7 +54,7 @@ class Shaken(Record):
 
     @cached_property
     def gradients(self) -> Array:
-        """A shake across a kink picks another subgradient, which is no error of this one."""
+        """A perturbation across a kink picks another subgradient, which is no error of this one."""
         run, f = self._run, self.problem.statement.f
         near = self.slopes(f, self.x) - run.gradients
         far = self.slopes(f, run.x + _WIDER * (self.x - run.x)) - run.gradients
@@ -65,14 +65,14 @@ class Shaken(Record):
     def minimizers(self) -> Comparator:
         best = self._run.minimizers
         points = best.x.reshape(self.T, -1)
-        moves = self._run.reach_of(best)[:, None] * self._noise(points.shape, "minimizers")
+        moves = self._run.error_radii(best)[:, None] * self._noise(points.shape, "minimizers")
         return self._moved(best, points + moves)
 
     def worst_regret(self, price: Any = None) -> Array:
         found, played = bracket(self._run, price), np.cumsum(self.loss - self._run.loss)
         return found.value + played + found.error * self._noise((self.T,), "regret")
 
-    def _shaken(self) -> Result:
+    def _perturbed(self) -> Result:
         real = self._run.result
         state = {name: self._restated(column, name) for name, column in real.state.items()}
         known = len(self.points) > self.T
@@ -87,14 +87,16 @@ class Shaken(Record):
     def _regret(self, comparator: Comparator) -> Array:
         regret, run = Result.regret(self.result, comparator), self._run
         noise = self._noise((self.T,), "comparator")
-        return regret + run.steepest * np.cumsum(run.reach_of(comparator, for_value=True) * noise)
+        return regret + run.steepest * np.cumsum(
+            run.error_radii(comparator, for_value=True) * noise
+        )
 
     def _moved(self, real: _Trajectory, points: Array) -> _Trajectory:
         statement, before = self.problem.statement, real.x.reshape(self.T, -1)
 
         def change(function: Any) -> Array:
             found = function.values(points, self.rows) - function.values(before, self.rows)
-            return np.where(np.isfinite(found), found, 0.0)  # A shake may leave its domain.
+            return np.where(np.isfinite(found), found, 0.0)  # A perturbation may leave its domain.
 
         loss = self._rounded(real.loss, "loss") + change(statement.f)[:, 0]
         g = self._rounded(real.g, "g") + (change(statement.g) if statement.m else 0.0)
@@ -116,7 +118,7 @@ class Shaken(Record):
         return np.broadcast_to(draws + np.copysign(0.5, draws), shape)
 
 
-class AtCeilings(Shaken):
+class AtCeilings(Perturbed):
     """The run as it is, but with `worst_regret` as high as it may be."""
 
     def __init__(self, run: Record) -> None:
