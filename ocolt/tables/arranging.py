@@ -25,8 +25,8 @@ def matching(wanted: Any, table: pd.DataFrame) -> list:
     for name in pd.Series(wanted, dtype=object):
         word = str(name).casefold()
         partly = names.str.contains(rf"(?<!\w)(?<!adj\W){re.escape(word)}(?!\w)")
-        match = next((m for m in (table.columns == name, names == word, partly) if m.any()), None)
-        if match is None:
+        match = next((m for m in (table.columns == name, names == word, partly) if m.any()), partly)
+        if not match.any() and word != str(table.index.name).casefold():
             raise DataError(unknown("column", name, map(str, table)))
         found += table.columns[match].tolist()
     return list(dict.fromkeys(found))

@@ -83,5 +83,5 @@ def _read_array(file: Path) -> pd.DataFrame:
 def _grid(sheet: pd.DataFrame, skip: Any) -> pd.DataFrame:
     """The rows that are not empty, indexed as an editor counts them."""
     cells = sheet.map(lambda cell: float(cell) if type(cell) in (int, float) else str(cell).strip())
-    grid = cells.astype(object).set_axis(sheet.index + 1).drop(skip or [], errors="ignore")
-    return grid[(grid != "").any(axis=1)]
+    grid = cells.astype(object).set_axis(sheet.index + 1)
+    return grid[(grid != "").any(axis=1) & ~grid.index.isin(np.ravel(skip))]

@@ -103,6 +103,10 @@ def test_a_code_for_a_gap(read, code):
     assert read(text, missing_code=code, missing="carry")["a"].tolist() == [0.5, 0.5, -0.25]
 
 
+def test_the_dates_may_be_named_among_the_columns(read):
+    assert list(read(GAPS, columns=["day", "b"], skip=(3, 4))["b"]) == [5, 8]
+
+
 def test_several_codes(read):
     table = read("a\n1\n-99.99\nM\n2\n3\n", missing_code=[-99.99, "M"], missing="drop")
     assert table["a"].tolist() == [1, 2, 3]
