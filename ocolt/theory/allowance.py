@@ -100,9 +100,8 @@ class UserSides:
         for seed in range(_PERTURBATIONS):
             for name, (left, right) in self._changes(Perturbed(run, seed, distance=distance)):
                 sides = self._real[name]
-                against_zero = (sides.bound == 0) & (right == 0) | (sides.measured == 0) & (
-                    left == 0
-                )
+                bound_is_zero = (sides.bound == 0) & (right == 0)
+                against_zero = bound_is_zero | (sides.measured == 0) & (left == 0)
                 widest = np.max(left + right, initial=0.0) / _WIDE
                 ranges[name] = np.maximum(ranges[name], np.where(against_zero, widest, 0.0))
         wider = self._stated(dict.fromkeys(self._real, 0.0), ranges)

@@ -12,6 +12,7 @@ import numpy as np
 from ocolt.common.arrays import Array, Columns, length
 from ocolt.errors import OcoltError
 from ocolt.methods import METHODS, Method
+from ocolt.methods.rescaled import Rescaled
 from ocolt.theory.audit import Audit
 from ocolt.theory.claim import Claim
 from ocolt.theory.inequality import RESOLUTION, Inequality, at_most
@@ -74,16 +75,14 @@ def replay_claim(method: Method) -> Claim:
     def sides(run: Any) -> list[Inequality]:
         state = run.result.state
         queues = {name: state[name] for name in run.queues.keys() & state.keys()}
+        remembers, error = bool(set(state) - {"branch"}), run.solve_error[1:]
 
         def replayed(other: Any) -> Expected:
             points = run.replay.expected if other is run else run.steps_of(other.method)
-            remembers = bool(set(state) - {"branch"})
-            return Expected(
-                points[1 : len(run.points)], run.solve_error[1:], 0.0, queues, remembers
-            )
+            return Expected(points[1 : len(run.points)], error, queues=queues, remembers=remembers)
 
         # A user's method may not bear other parameters, nor an adversary being asked again.
-        repeatable = type(method) in METHODS.values() and run.known is run.problem
+        repeatable = type(method) in (*METHODS.values(), Rescaled) and run.known is run.problem
         return compared(run, replayed, other_parameters if repeatable else lambda run: ())
 
     return Claim(f"{method.name}-step", "each point is the method's step", sides)
@@ -205,9 +204,7 @@ def _fits(
     error = run.solve_error[:count] + np.append(0.0, expected.error)[:count]
     # Points that were rounded may stay put, and then each move is missed by all of it.
     of_points = _misses(points, expected, error, largest=norms(moves) / 2)
-    if fit := of_points.fit(
-        "a length of the moves", CHANGE * moves, scaled=True, criteria=OF_MOVES
-    ):
+    if fit := of_points.fit("a step length", CHANGE * moves, scaled=True, criteria=OF_MOVES):
         yield fit
 
     every = [(points, of_points), *((queue, _misses(queue, expected)) for queue in queues)]

@@ -35,9 +35,8 @@ def variants(run: Record) -> Iterator[Variant]:
     """Those of a method whose steps and queues are rebuilt from the record."""
     factor = 1 + CHANGE
     yield from other_parameters(run)
-    yield Variant(
-        "a step on the loss", _altered(run, gradients=factor * run.gradients), scaled=True
-    )
+    flatter = _altered(run, gradients=factor * run.gradients)
+    yield Variant("a step on the loss", flatter, scaled=True)
     if not (run.problem.m and run.result.state.keys() & set(QUEUES)):
         return
 
@@ -62,7 +61,7 @@ def variants(run: Record) -> Iterator[Variant]:
 def other_parameters(run: Record) -> Iterator[Variant]:
     """The method with one of its numbers changed, and the defaults that follow from that."""
     for name, value in run.tuned.parameters.items():
-        if isinstance(value, bool | str | None) or callable(value) or not np.any(value):
+        if np.asarray(value).dtype.kind not in "fi" or not np.any(value):
             continue
         change = {name: np.multiply(1 + CHANGE, value).tolist()}
         with suppress(OcoltError):  # The method refuses the value, as for a count.

@@ -89,8 +89,12 @@ def test_a_fault_far_below_the_tolerance_is_told_from_noise_and_named(tracking, 
 
 @pytest.mark.parametrize(
     ("method", "wrong"),
-    [(ocolt.Ader(rate=0.5), {"rate": 0.505}), (ocolt.Vaze(0.5, alpha=0.1), {"alpha": 0.101})],
-    ids=["rebuilt", "replayed"],
+    [
+        (ocolt.Ader(rate=0.5), {"rate": 0.505}),
+        (ocolt.Vaze(0.5, alpha=0.1), {"alpha": 0.101}),
+        (ocolt.Rescaled(ocolt.Mahdavi()), {"constraints": 1.01}),
+    ],
+    ids=["rebuilt", "replayed", "rescaled"],
 )
 def test_a_parameter_that_is_slightly_off_is_named(method, wrong):
     problem, x1 = pulled_outside(method)

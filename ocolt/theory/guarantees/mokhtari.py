@@ -27,11 +27,8 @@ def _progress(run: Record) -> float:
 
 
 def _curvature_fits(run: Record) -> bool:
-    sigma, smoothness, f = (
-        run.need("strong_convexity_f"),
-        run.need("smoothness_f"),
-        run.problem.statement.f,
-    )
+    sigma, smoothness = run.need("strong_convexity_f"), run.need("smoothness_f")
+    f = run.problem.statement.f
     if not not_above(smoothness, run.tuned.mu):
         unmet(f"μ = {run.tuned.mu:.6g}, but L = {smoothness:.6g}")
     return all(

@@ -54,12 +54,8 @@ def _curved_enough(run: Record) -> bool:
 
 
 def _regret(run: Record) -> list[Inequality]:
-    gamma, epsilon, dim, D = (
-        run.tuned.gamma,
-        run.tuned.epsilon,
-        run.problem.dim,
-        run.need("diameter"),
-    )
+    gamma, epsilon = run.tuned.gamma, run.tuned.epsilon
+    dim, D = run.problem.dim, run.need("diameter")
     volume = dim * np.log1p(run.t * run.steepest**2 / (dim * epsilon))
     prox_weight = gamma * (epsilon + run.t * run.steepest**2)
     error = np.cumsum(run.step_error * (run.steepest + 2 * prox_weight * D))

@@ -92,13 +92,10 @@ def _rounds(run: Record) -> _Rounds:
             g = statement.g.value(y, ahead)
             slope = statement.g.jacobian(y, ahead)[g.argmax()]
             predicted_multiplier = _clipped(0.0, g.max() + slope @ (target - y), step, slope, cap)
-            predicted_push, predicted_cost = (
-                predicted_multiplier / cap * slope,
-                predicted_cost + predicted_multiplier * slope,
-            )
-        found.append(
-            (nearest(anchor - step * predicted_cost), sum(errors), multiplier, forecast_errors)
-        )
+            predicted_push = predicted_multiplier / cap * slope
+            predicted_cost = predicted_cost + predicted_multiplier * slope
+        point = nearest(anchor - step * predicted_cost)
+        found.append((point, sum(errors), multiplier, forecast_errors))
     return _Rounds(*map(np.array, zip(*found, strict=True)))
 
 

@@ -20,10 +20,8 @@ from ocolt.theory.step_check import Expected
 def _targets(run: Record) -> tuple[Array, Array]:
     """x_t − η d_t, and the move from there to the tightened linearisation of h."""
     (h, slopes), move = worst_constraint(run), -run.tuned.step * run.gradients
-    excess, squares = (
-        np.maximum(h + dots(slopes, move) + run.tuned.tightening, 0.0),
-        dots(slopes, slopes),
-    )
+    excess = np.maximum(h + dots(slopes, move) + run.tuned.tightening, 0.0)
+    squares = dots(slopes, slopes)
     share = np.divide(excess, squares, out=np.zeros(run.T), where=squares > 0)
     return run.x + move, -share[:, None] * slopes
 

@@ -73,8 +73,8 @@ FAMILIES = [
         _CLAIMS.step(_step),
         _CLAIMS.bound(
             "regret",
-            "Against each feasible point, Reg_T <= F Σ_k (ln(2T)/η_k + η_k n_k + (1 + D²/(2a²)) "
-            "√(1 + n_k a²G_f²/F²)), where n_k > 0 of the rounds lie in [2^k, 2^(k+1)).",
+            "Against each feasible point, Reg_T <= F Σ_k (ln(2T)/η_k + η_k τ_k + (1 + D²/(2a²)) "
+            "√(1 + τ_k a²G_f²/F²)), where τ_k > 0 of the rounds lie in [2^k, 2^(k+1)).",
             _regret,
             {"a loss range F >= G_f D": _never_clips},
         ),

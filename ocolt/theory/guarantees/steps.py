@@ -53,9 +53,8 @@ class ProximalStep:
             solve = run.programs.hinge_prox if self.hinge else run.programs.linear_prox
             weights = inverse[:, None] * np.maximum(self.weights, 0.0)
             found = run.solved(solve, cost, weights, run.x, run.step_rows)
-        return Expected(
-            *found, LEAST_ERROR * inverse * self.slope_bound(run), self.queues, self.remembers
-        )
+        rounding = LEAST_ERROR * inverse * self.slope_bound(run)
+        return Expected(*found, rounding, self.queues, self.remembers)
 
     def error_effect(self, run: Record) -> Array:
         """How far inexact points can move the step inequality of each round."""
