@@ -34,7 +34,7 @@ class Variant(NamedTuple):
 def variants(run: Record) -> Iterator[Variant]:
     """Those of a method whose steps and queues are rebuilt from the record."""
     factor = 1 + CHANGE
-    yield from other_parameters(run)
+    yield from other_parameters(run, retuned=True)
     flatter = _altered(run, gradients=factor * run.gradients)
     yield Variant("a step on the loss", flatter, scaled=True)
     if not (run.problem.m and run.result.state.keys() & set(QUEUES)):
@@ -58,15 +58,15 @@ def variants(run: Record) -> Iterator[Variant]:
         yield Variant("a queue fed g_{t−1}(x_t)", fed(previous))
 
 
-def other_parameters(run: Record) -> Iterator[Variant]:
-    """The method with one of its numbers changed, and the defaults that follow from that."""
+def other_parameters(run: Record, *, retuned: bool = False) -> Iterator[Variant]:
+    """The method with one of its numbers changed; if `retuned`, with the defaults that follow."""
     for name, value in run.tuned.parameters.items():
         if np.asarray(value).dtype.kind not in "fi" or not np.any(value):
             continue
-        change = {name: np.multiply(1 + CHANGE, value).tolist()}
         with suppress(OcoltError):  # The method refuses the value, as for a count.
-            method = replace(run.method, **change)
-            other = _altered(run, method=method, tuned=method.tuned(run.setting))
+            method = replace(run.method, **{name: np.multiply(1 + CHANGE, value).tolist()})
+            tuned = method.tuned(run.setting) if retuned else method
+            other = _altered(run, method=method, tuned=tuned)
             yield Variant(f"a value of {name}", other, scaled=True)
 
 

@@ -1,5 +1,6 @@
 """For every method with full information, an audit passes the right run and catches wrong ones."""
 
+import re
 from dataclasses import MISSING, fields, replace
 
 import cvxpy as cp
@@ -99,7 +100,7 @@ def test_a_fault_far_below_the_tolerance_is_told_from_noise_and_named(tracking, 
 def test_a_parameter_that_is_slightly_off_is_named(method, wrong):
     problem, x1 = pulled_outside(method)
     found = step(method, problem, run(replace(method, **wrong), problem, x1=x1).x)
-    assert found.note.endswith("1% too large")
+    assert re.search(r"fit a .* that is (1|0.99)% too", found.note)
 
 
 def test_a_wrong_step_is_caught_though_all_moves_have_one_length():

@@ -206,3 +206,13 @@ def test_greedy_meets_a_budget_if_its_last_round_is_known_and_can():
         finding([3.0, 0.0, 4.0], **known).note == "needs a last round that can meet its allowance"
     )
     assert "known in advance" in finding([3.0, 0.0, 1.0], constraints=[x >= need]).note
+
+
+@pytest.mark.parametrize(
+    "method",
+    [ocolt.PolyakSteps(step=1e-9), ocolt.RECOO(epsilon=12)],
+    ids=lambda method: method.name,
+)
+def test_a_round_met_with_equality_is_not_doubted_for_a_constraint_far_away(tracking, method):
+    problem = tracking(8, constraints=lambda x, theta: [cp.sum(x) <= 2.5])
+    assert verify(method, problem)[f"{method.name}-round"].status == "holds"

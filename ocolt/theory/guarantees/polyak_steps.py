@@ -58,7 +58,7 @@ def _round(run: Record) -> list[Inequality]:
     pushed_back = descended - run.following
     worst, reach = furthest(run, pushed_back, margin=run.tuned.tightening)
     measured = dots(back, back) + 2 * dots(pushed_back, worst - run.following)
-    error = 4 * (norms(pushed_back) + D) * (run.step_error + reach)
+    error = 4 * (norms(pushed_back) + D) * run.step_error + 2 * norms(pushed_back) * reach
     squares = dots(pushed_back, pushed_back)
     nearer = run.at_most("squared move back", measured, squares, error, scale=D * run.extent)
 

@@ -18,10 +18,13 @@ from ocolt.common.arrays import Array, Columns
 from ocolt.methods.arguments import Schedule, scheduled
 from ocolt.theory.ceilings import Ceiling, Gains, round_gains, telescoped
 from ocolt.theory.inequality import ROUNDING, Inequality
-from ocolt.theory.premises import steepest_row
+from ocolt.theory.premises import following_g, steepest_row
 from ocolt.theory.record import LEAST_ERROR, Record, dots, norms
 from ocolt.theory.regret import RegretBound
 from ocolt.theory.step_check import Expected
+
+_ROOM = 1e3
+"""A point so many times its error inside a constraint is inside it for certain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +66,13 @@ class ProximalStep:
         return run.step_error * (slope_bound + 4 * self.prox_weight * run.need("diameter"))
 
     def slope_bound(self, run: Record) -> Array:
-        """A bound on the slopes of the cost and of ψ."""
+        """A bound on the slopes of the cost and of ψ, near x_{t+1}."""
         if self.weights is None:
             return norms(self.cost)
-        return norms(self.cost) + steepest_row(run) * np.abs(self.weights).sum(axis=1)
+        weights, steepest = np.abs(self.weights), steepest_row(run)
+        if self.hinge:  # It is flat where the constraint is met with room to spare.
+            weights = weights * (following_g(run) > -_ROOM * steepest * run.step_error[:, None])
+        return norms(self.cost) + steepest * weights.sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
