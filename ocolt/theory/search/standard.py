@@ -50,7 +50,9 @@ def _families(method: Method, parameters: dict[str, Knobs]) -> list[Family]:
     families: list[Family] = [_Costs(method, parameters, models.box, 1, 0.0)]
     for model, dim in layouts:
         if model is not models.moving_cut or not method.fixed_constraints:
-            families += [_Costs(method, parameters, model, dim, bend) for bend in (0.0, 1.0)]
+            families += [
+                _Costs(method, parameters, model, dim, curvature) for curvature in (0.0, 1.0)
+            ]
     if not method.fixed_constraints:
         families.append(_Quadratics(method, parameters, 1, at_boundary=False))
     return families
@@ -124,10 +126,10 @@ class Standard(Family):
 
 
 class _Costs(Standard):
-    """Losses bend ‖x‖² + <cost_t, x>, with each entry of the cost at most `scale` in size."""
+    """Losses c‖x‖² + <cost_t, x> with curvature c; no entry of the cost exceeds `scale` in size."""
 
     def __init__(
-        self, method: Method, parameters: dict[str, Knobs], model: Model, dim: int, bend: float
+        self, method: Method, parameters: dict[str, Knobs], model: Model, dim: int, curvature: float
     ) -> None:
         varying = {"cost": _signed(1, dim)}
         if model is models.moving_cut:
@@ -135,23 +137,25 @@ class _Costs(Standard):
             varying |= {"normal": _signed(1, dim), "level": Knobs.between(0.1, 1, 1)}
         fixed = {"x1": _signed(1, dim), "scale": _positive(1 / 16, 16)}
         super().__init__(model, method, parameters, fixed, varying)
-        self._bend = bend
+        self._curvature = curvature
 
     def _data(self, knobs: Named) -> Named:
         data = {"cost": knobs["scale"] * knobs["cost"]}
         if self.model is not models.box:
-            data["curvature"] = np.full(len(knobs["cost"]), self._bend)
+            data["curvature"] = np.full(len(knobs["cost"]), self._curvature)
         if self.model is models.moving_cut:
             data |= {"normal": knobs["normal"], "level": knobs["level"][:, 0]}
         return data
 
     def _constants(self, fixed: Array, knobs: Named) -> dict[str, Any]:
         shared = self._of_the_sets
-        slope = 2 * self._bend * shared["radius"] + knobs["scale"].item() * knobs["x1"].size ** 0.5
+        slope = (
+            2 * self._curvature * shared["radius"] + knobs["scale"].item() * knobs["x1"].size ** 0.5
+        )
         return shared | {
             "lipschitz_f": _rounded_up(slope),
-            "smoothness_f": 2 * self._bend,
-            "strong_convexity_f": 2 * self._bend,
+            "smoothness_f": 2 * self._curvature,
+            "strong_convexity_f": 2 * self._curvature,
         }
 
     @cached_property
