@@ -58,7 +58,7 @@ def falsify(
     )
     if outcome.counterexample is None:
         print(outcome.summary)
-        return Status.OK
+        return Status.INTERRUPTED if outcome.interrupt else Status.OK
     note(outcome.summary)
     print(outcome.counterexample.script, end="")
     if latex is not None:

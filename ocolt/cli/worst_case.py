@@ -45,15 +45,24 @@ def worst_case(
     posed, _ = searching.problem_from(problem, data, settings, horizons)
     arguments = (_subject(of), method_from(method), posed, searching.ranges_from(over), horizons)
     prepare_folder(out, force)
-    cases = theory.worst_case(
-        *arguments,
-        x1=searching.start_from(x1),
-        seed=seed,
-        seconds=seconds,
-        trials=trials,
-        progress=wants_progress(),
-        solver=solver,
-    )
+    try:
+        cases = theory.worst_case(
+            *arguments,
+            x1=searching.start_from(x1),
+            seed=seed,
+            seconds=seconds,
+            trials=trials,
+            progress=wants_progress(),
+            solver=solver,
+        )
+    except KeyboardInterrupt as interrupt:
+        if isinstance(so_far := getattr(interrupt, "result", None), theory.WorstCases):
+            _deliver(so_far, json, out, "was stopped")
+        raise
+    _deliver(cases, json, out, "converged" if cases[0].converged else "ran out of its budget")
+
+
+def _deliver(cases: theory.WorstCases, json: bool, out: Path | None, ending: str) -> None:
     first = cases[0]
     if out is not None:
         _write(cases, out)
@@ -65,7 +74,6 @@ def worst_case(
     print_table(["rounds", first.name], [[case.rounds, case.value] for case in cases])
     if len(cases) > 1:
         print(f"fitted exponent: {shown(round(cases.exponent, 3))}")
-    ending = "converged" if first.converged else "ran out of its budget"
     note(f"The search {ending} after {first.trials:,} instances.")
 
 

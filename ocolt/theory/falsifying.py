@@ -6,7 +6,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,8 @@ from ocolt.theory.script import script_for
 from ocolt.theory.search.climbing import Budget, Search, Spent, Trial
 from ocolt.theory.search.family import SEED, Family, Instance
 from ocolt.theory.search.goals import Heading, Nearness
-from ocolt.theory.search.horizons import along_cycles, at_given_horizons, at_rising_horizons
-from ocolt.theory.search.options import horizons_of, require_room, searching
+from ocolt.theory.search.horizons import GivenHorizons, along_cycles, at_rising_horizons
+from ocolt.theory.search.options import carrying, horizons_of, require_room, searching
 from ocolt.theory.search.own_family import OwnFamily
 from ocolt.theory.search.simplifying import simplified
 from ocolt.theory.search.standard import Standard, standard_families
@@ -49,10 +49,19 @@ _SAME_RATIO = 1e-6
 
 @dataclass(frozen=True)
 class Outcome:
-    """A counterexample, or else how near the search came to one."""
+    """A counterexample, or else how near the search came to one.
+
+    Attributes:
+        tried: How many instances met the premises and were scored.
+        ratio: The largest ratio of measured to bound that `verify` confirmed, or NaN.
+        interrupt: The Ctrl-C that ended the search, for the caller to raise once it has reported.
+    """
 
     counterexample: Counterexample | None
     summary: str
+    tried: int
+    ratio: float
+    interrupt: KeyboardInterrupt | None = None
 
 
 def falsify(
@@ -72,7 +81,8 @@ def falsify(
     """Search for an instance that meets a claim's premises and violates it.
 
     What is found is rounded to simple numbers and confirmed with `verify`. If nothing is, the
-    logger "ocolt" reports the tightest ratio seen; that is no proof of the claim.
+    logger "ocolt" reports the tightest ratio seen; that is no proof of the claim. Ctrl-C also
+    has that reported, or a violation confirmed and kept as the `KeyboardInterrupt`'s `result`.
 
     Args:
         claim: An id, or your own `Claim`.
@@ -93,6 +103,8 @@ def falsify(
     outcome = search_for(chosen, families, rounds, seed, seconds, trials, progress, solver)
     if outcome.counterexample is None:
         logging.getLogger("ocolt").warning(outcome.summary)
+    if outcome.interrupt:
+        raise carrying(outcome.interrupt, outcome.counterexample)
     return outcome.counterexample
 
 
@@ -133,10 +145,14 @@ def search_for(
         hunt = _Hunt(claim, horizons, solver, budget, preamble)
         streams = np.random.default_rng(seed).spawn(len(families))
         searches = list(map(hunt.search_in, families, streams))
-        with suppress(Spent):
-            found = hunt.counterexample(searches)
-            return Outcome(found, f"{claim.id} is false: {found.report[claim].note}.")
-        return Outcome(None, hunt.nothing_found(searches))
+        try:
+            return hunt.outcome(searches, hunt.counterexample(searches))
+        except Spent:
+            return hunt.outcome(searches, None)
+        except KeyboardInterrupt as interrupt:
+            if not any(map(hunt.counting, searches)):
+                raise
+            return replace(hunt.outcome(searches, hunt.salvaged(searches)), interrupt=interrupt)
 
 
 @dataclass(frozen=True)
@@ -146,6 +162,7 @@ class _Hunt:
     solver: str
     budget: Budget
     preamble: str
+    _given: dict[Search, GivenHorizons] = field(default_factory=dict)
 
     def search_in(self, family: Family, rng: np.random.Generator) -> Search:
         cycling = family.periodic and not self.horizons
@@ -163,28 +180,41 @@ class _Hunt:
             for search in searches:
                 for trial in self._candidates(search, sweep, simplest=search is searches[0]):
                     self.budget.binding = False
-                    if search.suffices(trial) and (found := self._confirmed(search, trial)):
-                        return found
+                    if search.suffices(trial):
+                        trial = simplified(search, trial)
+                        if found := self._confirmed(search, trial):
+                            return found
+                        # A trial's quick checks were wrong, so only a clearer one is worth a look.
+                        search.enough = 2 * trial.score.excess
                     self.budget.binding = True
-            if not any(map(self._counting, searches)):
+            if not any(map(self.counting, searches)):
                 raise self._blocked(searches)
-            searches = [s for s in searches if self._counting(s) or not s.obstacle]
+            searches = [s for s in searches if self.counting(s) or not s.obstacle]
         raise AssertionError("the sweeps never end")
 
-    def nothing_found(self, searches: list[Search]) -> str:
-        tried = sum(search.scored for search in searches)
-        worst = [(search, trial) for search in searches for trial in self._counting(search)]
+    def salvaged(self, searches: list[Search]) -> Counterexample | None:
+        """A violation that was met before an interrupt, confirmed as it stands."""
+        met = ((s, trial) for s in searches for trial in self.counting(s) if trial.score.excess > 0)
+        return next(filter(None, itertools.starmap(self._confirmed, met)), None)
+
+    def outcome(self, searches: list[Search], found: Counterexample | None) -> Outcome:
+        tried, name = sum(search.scored for search in searches), self.claim.id
+        if found is not None:
+            finding = found.report[self.claim]
+            return Outcome(found, f"{name} is false: {finding.note}.", tried, finding.ratio)
+        worst = [(search, trial) for search in searches for trial in self.counting(search)]
         longest = max(trial.game.plan.rounds for _, trial in worst)
-        ratio = "No bound was positive, so there is no ratio to report."
-        if (tightest := self._tightest(worst)) > -math.inf:
-            ratio = f"The tightest ratio of measured to bound was {tightest:.6g}."
-        return (
-            f"No counterexample to {self.claim.id} among {tried:,} instances with T up to "
-            f"{longest:,}. {ratio} This is no proof."
+        nearness = "No bound was positive, so there is no ratio to report."
+        if not math.isnan(ratio := self._tightest(worst)):
+            nearness = f"The tightest ratio of measured to bound was {ratio:.6g}."
+        summary = (
+            f"No counterexample to {name} among {tried:,} instances with T up to {longest:,}. "
+            f"{nearness} This is no proof."
         )
+        return Outcome(None, summary, tried, ratio)
 
     def _tightest(self, trials: list[tuple[Search, Trial]]) -> float:
-        """The largest ratio that `verify` confirms, among the few that looked largest."""
+        """The largest ratio that `verify` confirms among the few that looked largest, or NaN."""
         rated = [pair for pair in trials if not math.isnan(pair[1].score.value)]
         tightest = -math.inf
         for search, trial in heapq.nlargest(_RECHECKED, rated, lambda pair: pair[1].score.value):
@@ -192,7 +222,7 @@ class _Hunt:
                 with suppress(*search.tolerated):
                     report = self._report(search.family.settled(trial.game.instance))
                     tightest = float(np.fmax(tightest, report[self.claim].ratio))
-        return tightest
+        return tightest if tightest > -math.inf else math.nan
 
     def _candidates(self, search: Search, sweep: int, *, simplest: bool) -> Iterator[Trial]:
         effort = _EFFORT * (_FAVOUR if simplest else 1)
@@ -202,10 +232,13 @@ class _Hunt:
             return along_cycles(search, attempts=_CYCLES * sweep)
         search.goal.turn = sweep
         if self.horizons:
-            return at_given_horizons(search, self.horizons, effort)
+            return self._given.setdefault(search, GivenHorizons(search, self.horizons)).sweep(
+                effort
+            )
         return at_rising_horizons(search, sweep, effort)
 
-    def _counting(self, search: Search) -> list[Trial]:
+    def counting(self, search: Search) -> list[Trial]:
+        """Its worst trials at the horizons at which a violation counts."""
         return [t for T, t in search.worst.items() if not self.horizons or T in self.horizons]
 
     def _blocked(self, searches: list[Search]) -> Exception:
@@ -222,8 +255,7 @@ class _Hunt:
 
     def _confirmed(self, search: Search, trial: Trial) -> Counterexample | None:
         """The instance built afresh, with no more rounds or assumed constants than it needs."""
-        family, trial = search.family, simplified(search, trial)
-        x1 = trial.game.x1
+        family, x1 = search.family, trial.game.x1
         whole = replace(family.settled(trial.game.instance), x1=x1)
         lengths = (
             [whole.problem.T] if self.horizons else [int(trial.score.failure), whole.problem.T]
@@ -237,8 +269,6 @@ class _Hunt:
                         script = script_for(self.claim, family, instance, self.preamble)
                         parts = (problem, instance.method, x1, report, script)
                         return Counterexample(self.claim, *parts)
-        # A trial's quick checks were wrong here, so only a clearer violation is worth another look.
-        search.enough = 2 * trial.score.excess
         return None
 
     def _report(self, instance: Instance) -> Report:

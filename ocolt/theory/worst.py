@@ -59,7 +59,7 @@ class WorstCase:
         return len(self.result.loss)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a round: the data, x, loss and g."""
+        """One row a round: the data, any forecasts and carried values, x, loss and g."""
         return instance_frame(self.result)
 
     def plot(self) -> "Figure":
@@ -137,9 +137,14 @@ class WorstCases(Sequence[WorstCase]):
 
 
 def instance_frame(result: Result) -> pd.DataFrame:
-    """The run's data, x, loss and g, with a column for each entry and a row for each round."""
+    """What the run met and did, with a column for each entry and a row for each round."""
     played = {"x": result.x, "loss": result.loss, "g": result.g}
-    data = {parameter.name(): values for parameter, values in result.problem.data.items()}
+    problem = result.problem
+    data = {parameter.name(): values for parameter, values in problem.data.items()}
+    if problem.forecast_rows is not None:
+        forecasts = problem.statement.inputs.unpack(problem.forecast_rows).items()
+        data |= {f"{p.name()} (forecast)": rows for p, rows in forecasts if np.isfinite(rows).any()}
+    data |= result.carried
     arrays = {name + " (data)" * (name in played): data[name] for name in data} | played
     columns = {
         name + (f"[{','.join(map(str, entry))}]" if entry else ""): array[:, *entry]

@@ -19,21 +19,22 @@ from ocolt.online.result import Result
 from ocolt.online.running import run
 from ocolt.theory.catalogue import CLAIMS, claim_from
 from ocolt.theory.claim import Claim
-from ocolt.theory.search.climbing import Budget, Search, Spent, ladder, trials_for
+from ocolt.theory.search.climbing import Search, Spent, trials_for
 from ocolt.theory.search.family import SEED
 from ocolt.theory.search.goals import Metric, Ratio
-from ocolt.theory.search.options import horizons_of, require_room, searching
+from ocolt.theory.search.horizons import GivenHorizons
+from ocolt.theory.search.options import carrying, horizons_of, require_room, searching
 from ocolt.theory.search.own_family import OwnFamily
 from ocolt.theory.verifying import verify
 from ocolt.theory.worst import WorstCase, WorstCases
 
-_FIRST_EFFORT = 250
+_FIRST_EFFORT = 125
 """About how many rounds each horizon gets in the first sweep; each later sweep doubles that."""
 _PATIENCE = 2
 """The search has converged when so many thorough sweeps in a row have gained nothing."""
 _THOROUGH = 150
 """A sweep with fewer trials than this at the longest horizon is too short to count."""
-_GAIN = 1e-6
+_GAIN = 1e-5
 """A smaller relative gain counts as none."""
 
 
@@ -54,7 +55,8 @@ def worst_case(
     """Search a problem's data for the largest value of a metric, or the largest ratio of a claim.
 
     The value is that of a fresh run on the instance returned, so the true worst case is at least
-    as bad. The search ends when it has converged, or when its time or trials are used up.
+    as bad. The search ends when it has converged, or when its time or trials are used up. After
+    Ctrl-C, the `KeyboardInterrupt` has what was found so far as its `result`.
 
     Args:
         of: A name from `Result.metrics`, a claim or its id, or a function of the `Result`.
@@ -81,40 +83,53 @@ def worst_case(
     with searching(seed, seconds, trials, progress) as budget:
         goal = Ratio(of) if isinstance(of, Claim) else Metric(of)
         search = Search(family, goal, solver, budget, np.random.default_rng(seed))
-        converged = False
-        with suppress(Spent):
-            _until_converged(search, horizons, budget)
-            converged = True
-        cases = [_replayed(of, search, horizon, budget.trials, converged) for horizon in horizons]
+        converged, interrupt = False, None
+        try:
+            with suppress(Spent):
+                _until_converged(search, horizons)
+                converged = True
+        except KeyboardInterrupt as error:
+            interrupt = error
+        cases = [_replayed(of, search, T, converged) for T in horizons if T in search.worst]
     for case in cases:
         if not case.result.certified.all():
             message = f"the worst run of {case.rounds} rounds is not certified; see its result."
             warnings.warn(message, OcoltWarning, stacklevel=2)
-    return WorstCases(cases) if isinstance(rounds, Iterable) else cases[0]
+    if interrupt and not cases:
+        raise interrupt
+    found = WorstCases(cases) if np.iterable(rounds) else cases[0]
+    if interrupt:
+        raise carrying(interrupt, found)
+    return found
 
 
 def _subject(of: Any, problem: Problem) -> str | Claim | Callable[[Result], float]:
     if isinstance(of, Claim) or callable(of):
         return of
     metrics = MEASURES | (PLAN_MEASURES if problem.statement.operational else {})
+    if isinstance(of, str) and of in PLAN_MEASURES and of not in metrics:
+        raise ModelError(
+            f"{of} is for a problem with budgets, known or carried values. Without those the best "
+            "plan plays each round's minimiser, so search dynamic_regret."
+        )
     if not isinstance(of, str) or (of not in metrics and of not in CLAIMS):
         hint = unknown("metric", of, metrics)
         raise ModelError(f"{hint} A Claim, a claim's id or a function of the result will do too.")
     return of if of in metrics else claim_from(of)
 
 
-def _until_converged(search: Search, horizons: Sequence[int], budget: Budget) -> None:
+def _until_converged(search: Search, horizons: Sequence[int]) -> None:
     for rounds in sorted(horizons):
         if not search.first_score(rounds, _THOROUGH):
             raise _blocked(search, rounds)
-    budget.binding = True
-    idle, effort = 0, _FIRST_EFFORT
+    search.budget.binding = True
+    # Each horizon meets the usual suspects first, so that a small budget starves none of them.
+    for rounds in sorted(horizons):
+        search.best_of(search.moves.classics(rounds))
+    given, idle, effort = GivenHorizons(search, horizons), 0, _FIRST_EFFORT
     while idle < _PATIENCE:
         before = _heights(search, horizons)
-        for rounds in ladder(horizons):
-            if (best := search.climb(rounds, effort)) and rounds in horizons:
-                search.polished(best, effort // 2)
-                search.polished(search.worst[rounds], effort // 2)
+        list(given.sweep(effort))
         stalled = np.allclose(_heights(search, horizons), before, rtol=_GAIN, atol=_GAIN**2)
         idle = idle + 1 if stalled and trials_for(max(horizons), effort) >= _THOROUGH else 0
         effort *= 2
@@ -132,7 +147,7 @@ def _blocked(search: Search, rounds: int) -> Exception:
     return ModelError(f"no instance of {rounds} rounds that was tried has a value: {cause}")
 
 
-def _replayed(of: Any, search: Search, rounds: int, trials: int, converged: bool) -> WorstCase:
+def _replayed(of: Any, search: Search, rounds: int, converged: bool) -> WorstCase:
     """The worst trial, run and measured afresh by the public functions."""
     game, solver = search.worst[rounds].game, search.arena.solver
     instance = search.family.settled(game.instance)
@@ -146,4 +161,5 @@ def _replayed(of: Any, search: Search, rounds: int, trials: int, converged: bool
         name, value = getattr(of, "__name__", "value"), float(of(result))
     else:
         name, value = of, measure(result, baselines(problem, solver))[of]
+    trials = round(search.budget.trials)
     return WorstCase(name, value, problem, method, game.x1, result, report, trials, converged)

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import subprocess
 from dataclasses import replace
@@ -108,7 +109,7 @@ def test_one_s_own_family_is_searched_at_the_given_horizon_alone(segment, capsys
     assert falsify(final_regret_below(np.sqrt), trials=150, **options) is None
     wrong = final_regret_below(lambda T: 0.95 * np.sqrt(T))
     found = falsify(wrong, **options)
-    assert (found.problem.T, found.x1) == (36, pytest.approx(0))
+    assert (found.problem.T, found.x1) == (36, 0)
     assert np.abs(found.to_frame()["theta"]).max() <= 1
     exec(found.script, {"claim": wrong, "problem": segment["problem"]})
     assert capsys.readouterr().out == f"{found.report}\n"
@@ -144,6 +145,29 @@ def test_finding_nothing_reports_a_ratio_and_no_proof(caplog):
     assert "no proof" in caplog.text
 
 
+def test_few_trials_are_not_all_spent_on_one_round(segment):
+    claim = Claim("short", "", lambda run: (run.t, 3), method=OGD(step=0.1))
+    assert falsify(claim, trials=60, seconds=AMPLE, **segment).problem.T == 4
+
+
+@pytest.mark.parametrize("bound", [0.5, 2])
+def test_ctrl_c_keeps_a_violation_or_the_tightest_ratio(segment, caplog, bound):
+    calls = itertools.count()
+
+    def sides(run):
+        if next(calls) == 5:
+            raise KeyboardInterrupt
+        return np.abs(run.rows[:, 0]), bound
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        falsify(Claim("c", "", sides, method=OGD(step=0.1)), seconds=AMPLE, **segment)
+    if bound < 1:
+        assert stopped.value.result.report["c"].status == "violated"
+    else:
+        assert stopped.value.result is None
+        assert "was 0.5." in caplog.text
+
+
 @pytest.mark.parametrize("method", [OGD(), Vaze(1)], ids=repr)
 def test_the_constants_of_searched_instances_are_valid(method):
     rng = np.random.default_rng(0)
@@ -155,9 +179,9 @@ def test_the_constants_of_searched_instances_are_valid(method):
                 slopes = np.array([function.gradient(y, row) for y in corners])
                 assert np.linalg.norm(slopes, axis=1).max() <= known[f"lipschitz_{name}"] + 1e-9
                 hessian = [function.gradient(y, row) for y in np.eye(problem.dim)]
-                bends = np.linalg.eigvalsh(hessian - function.gradient(0 * corners[0], row))
-                assert bends.min() >= known[f"strong_convexity_{name}"] - 1e-9
-                assert bends.max() <= known[f"smoothness_{name}"] + 1e-9
+                curvatures = np.linalg.eigvalsh(hessian - function.gradient(0 * corners[0], row))
+                assert curvatures.min() >= known[f"strong_convexity_{name}"] - 1e-9
+                assert curvatures.max() <= known[f"smoothness_{name}"] + 1e-9
 
 
 def test_the_premise_that_blocks_is_named_and_not_one_that_some_instances_meet():

@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
@@ -12,9 +13,13 @@ from ocolt import (
     OGD,
     BanSaP,
     Claim,
+    DualDescent,
+    Method,
     NestedProjection,
     OcoltError,
+    Optimistic,
     Problem,
+    State,
     Yi,
     load,
     run,
@@ -47,6 +52,49 @@ def test_ogd_s_exact_worst_case_is_found_and_can_be_replayed():
     assert np.abs(found.to_frame()["theta"]).max() <= 1
     assert len(found.plot().axes) == 3
     pyplot.close("all")
+
+
+@dataclass(frozen=True)
+class Shrinking(Method):
+    """Gradient descent with a falling step and weight decay, which counts its own rounds."""
+
+    sees = ("gradient", "feasible-set")
+
+    def start(self, setting):
+        return State(x=setting.x1, rounds=0)
+
+    def update(self, state, seen):
+        state.rounds += 1
+        state.x = seen.project_feasible(0.9 * state.x - 3 / state.rounds * seen.gradient)
+
+
+def true_worst(step, keep, low, high, rounds):
+    """The worst static regret of x ← clip(keep x − step θ) from 0, for θ in [−2, 1]."""
+    x, theta, against = np.linspace(low, high, 601), np.linspace(-2, 1, 301)[:, None], []
+    for y in (low, high):
+        to_come = np.zeros(x.size)
+        for t in range(rounds, 0, -1):
+            to_come = (theta * (x - y) + np.interp(keep * x - step(t) * theta, x, to_come)).max(0)
+        against.append(np.interp(0, x, to_come))
+    return max(against)
+
+
+@pytest.mark.parametrize(
+    ("method", "keep"), [(OGD(step=lambda t: 3 / t), 1), (Shrinking(), 0.9)], ids=["ogd", "own"]
+)
+def test_falling_steps_on_a_lopsided_box_meet_their_true_worst_case(method, keep):
+    x, theta, sides = cp.Variable(2), cp.Parameter(2, name="theta"), [(-1, 2), (-1.5, 0.2)]
+    low, high = np.transpose(sides)
+    problem = Problem(x, theta @ x, domain=[x >= low, x <= high])
+    found = worst("static_regret", method, problem, {theta: (-2, 1)}, 30, trials=70, x1=[0, 0])
+    truth = sum(true_worst(lambda t: 3 / t, keep, *side, 30) for side in sides)
+    assert found.value == pytest.approx(truth, rel=5e-3)
+
+
+def test_a_small_budget_reaches_every_horizon():
+    # Alternating costs make the learner pay 1 in every second round.
+    cases = worst("loss", OGD(step=1.0), SEGMENT, SIGNS, [4, 8], trials=20)
+    assert cases.values == pytest.approx([2, 4])
 
 
 def test_a_short_run_is_no_better_than_the_worst_of_all_corners_and_converges():
@@ -91,11 +139,15 @@ def test_the_seed_alone_decides_and_no_time_still_gives_an_instance():
 def test_data_outside_over_stays_and_declarations_are_kept():
     x, target = cp.Variable(2), cp.Parameter(2, name="target")
     tilt = cp.Parameter((2, 2), name="tilt", symmetric=True)
-    bend = cp.Parameter((2, 2), name="bend", PSD=True)
-    loss = cp.sum_squares(bend @ x) + cp.sum(tilt @ x) + target @ x
-    data = {target: np.arange(8.0).reshape(4, 2), tilt: np.zeros((4, 2, 2)), bend: [np.eye(2)] * 4}
+    curvature = cp.Parameter((2, 2), name="curvature", PSD=True)
+    loss = cp.sum_squares(curvature @ x) + cp.sum(tilt @ x) + target @ x
+    data = {
+        target: np.arange(8.0).reshape(4, 2),
+        tilt: np.zeros((4, 2, 2)),
+        curvature: [np.eye(2)] * 4,
+    }
     problem = Problem(x, loss, domain=[x >= -1, x <= 1], data=data)
-    over = {tilt: (-1, 1), bend: (np.eye(2), [[2, 1], [1, 2]])}
+    over = {tilt: (-1, 1), curvature: (np.eye(2), [[2, 1], [1, 2]])}
     found = worst("loss", OGD(step=0.3), problem, over, 3, trials=30).problem
     assert (found.data[target] == data[target][:3]).all()
     assert problem.with_data(found.data).T == 3
@@ -116,6 +168,38 @@ def test_a_budget_is_for_the_horizon_that_is_searched():
     again = run(found.method, problem.with_data(found.problem.data), x1=found.x1)
     assert found.value == pytest.approx(again.x.sum() - 2)
     assert found.value > -2
+    assert found.to_frame()["stock"].tolist() == pytest.approx(again.carried["stock"])
+    with pytest.raises(OcoltError, match="stock is carried"):
+        worst("loss", Yi(), problem, {price: (-1, 1), stock: (0, 1)}, 6)
+
+
+def test_plan_regret_is_no_better_than_at_the_worst_corner():
+    problem = Problem(X, THETA * X, domain=[X >= 0, X <= 1], budgets={"use": X <= 1}, known=[THETA])
+    corners = (problem.with_data({THETA: row}) for row in itertools.product((-1, -0.2), repeat=3))
+    by_hand = max(run(DualDescent(), each).metrics()["plan_regret"] for each in corners)
+    found = worst("plan_regret", DualDescent(), problem, {THETA: (-1, -0.2)}, 3, trials=40)
+    assert found.value >= by_hand - 1e-9 > 0
+
+
+def test_a_forecast_stays_as_given_and_is_shown():
+    problem = SEGMENT.with_data({THETA: np.zeros(6)}, forecast={THETA: np.arange(6) / 6})
+    found = worst("static_regret", Optimistic(), problem, SIGNS, 4, trials=60)
+    assert found.to_frame()["theta (forecast)"].tolist() == pytest.approx(np.arange(4) / 6)
+
+
+def test_ctrl_c_keeps_what_was_found():
+    values = []
+
+    def loss(result):
+        values.append(result.loss.sum())
+        if len(values) == 12:
+            raise KeyboardInterrupt
+        return values[-1]
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        worst(loss, OGD(step=0.5), SEGMENT, SIGNS, 6)
+    assert stopped.value.result.value == max(values[:11]) > values[0]
+    assert not stopped.value.result.converged
 
 
 @pytest.mark.parametrize("method", [COLDQ(), NestedProjection(), BanSaP()], ids=lambda m: m.name)
@@ -147,6 +231,8 @@ def test_replayed_and_greedy_trials_equal_plain_runs(method):
         ({"problem": CAPPED}, "limit varies, but has neither"),
         ({"problem": CAPPED.with_data({THETA: [0], LIMIT: [1]})}, "has only 1"),
         ({"rounds": [4, 0]}, "rounds"),
+        ({"rounds": np.array(2.5)}, "rounds"),
+        ({"of": "plan_regret"}, "search dynamic_regret"),
         ({"x1": 3}, "outside the domain"),
         ({"of": "yi-thm1"}, "needs the method Yi"),
     ],

@@ -45,7 +45,7 @@ class Game:
 
     def written_out(self) -> "Game":
         """The same game, as one cycle that is as long as the run."""
-        return replace(self, plan=replace(self.plan, phases=(Phase(0, self.values),)))
+        return replace(self, plan=self.plan.playing(self.values))
 
 
 class Arena:

@@ -7,13 +7,14 @@ that point the seed alone decides what it finds.
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ocolt.common.progress import Report
 from ocolt.errors import OcoltError
-from ocolt.theory.record import Unmet
+from ocolt.theory.record import Record, Unmet
 from ocolt.theory.search.arena import Arena, Game
 from ocolt.theory.search.family import Family
 from ocolt.theory.search.goals import Goal, Score
@@ -29,29 +30,34 @@ RUNG = 4
 _SHORTEST_RUNG = 8
 
 
-class Spent(Exception):
-    """The time or the trials are used up."""
+class Spent(BaseException):
+    """The time or the trials are used up. Like Ctrl-C, it passes handlers for a trial's errors."""
 
 
 class Budget:
     """Counts trials and watches the clock.
 
     Attributes:
-        trials: How many were started.
+        trials: How many were started. Single steps count as their share of one.
         binding: Whether the budget may end the search; not until there is something to report.
         news: What to show beside a progress bar.
     """
 
-    def __init__(
-        self, seconds: float, most: int | None, report: Callable[[float, str], object]
-    ) -> None:
+    def __init__(self, seconds: float, most: int | None, report: Report) -> None:
         self._started, self._seconds = time.monotonic(), seconds
         self._most, self._report = most or math.inf, report
-        self.trials, self.binding, self.news = 0, False, "searching"
+        self._reported, self.trials, self.binding = -1, 0.0, False
+        self.news: str | None = None
+
+    def spend(self, trials: float) -> None:
+        self.glance()
+        self.trials += trials
 
     def glance(self) -> None:
         share = max((time.monotonic() - self._started) / self._seconds, self.trials / self._most)
-        self._report(min(share, 1.0), self.news)
+        if (percent := int(100 * min(share, 1.0))) != self._reported:
+            self._reported = percent
+            self._report(percent, 100, self.news)
         if self.binding and share >= 1:
             raise Spent
 
@@ -59,7 +65,11 @@ class Budget:
 @dataclass(frozen=True)
 class Trial:
     game: Game
+    run: Record
     score: Score
+
+    def written_out(self) -> "Trial":
+        return replace(self, game=self.game.written_out())
 
 
 @dataclass(frozen=True)
@@ -89,9 +99,9 @@ class Search:
     def __init__(
         self, family: Family, goal: Goal, solver: str, budget: Budget, rng: np.random.Generator
     ) -> None:
-        self.family, self.goal, self._budget = family, goal, budget
+        self.family, self.goal, self.budget = family, goal, budget
         self.arena = Arena(family, solver, budget.glance)
-        self._moves = Moves(self.arena, rng)
+        self.moves = Moves(self.arena, rng)
         self._classics: dict[int, Iterator[Plan]] = {}
         self._plans: dict[int, Plan] = {}
         self.worst: dict[int, Trial] = {}
@@ -111,7 +121,7 @@ class Search:
             return None
         earlier, trials = self._plans.get(rounds), trials_for(rounds, effort) // 2
         if earlier and trials and not self.suffices(best) and (again := self.tried(earlier)):
-            best = max(best, self.improved(again, trials), key=self._height)
+            best = max(best, self.improved(again, trials), key=self.height)
         self._plans[rounds] = best.game.plan
         return best
 
@@ -120,10 +130,10 @@ class Search:
     ) -> Trial | None:
         """One climb. A third of its trials go to choosing where it starts."""
         trials = trials_for(rounds, effort)
-        untried = self._classics.setdefault(rounds, self._moves.classics(rounds))
+        untried = self._classics.setdefault(rounds, self.moves.classics(rounds))
         known = itertools.chain(inherited, untried)
         starts = list(itertools.islice(known, max(trials, _FEWEST_STARTS)))
-        starts += [self._moves.fresh(rounds) for _ in range(max(trials // 3, 1) - len(starts))]
+        starts += [self.moves.fresh(rounds) for _ in range(max(trials // 3, 1) - len(starts))]
         best = self.best_of(starts)
         return best and self.improved(best, trials - len(starts))
 
@@ -134,8 +144,8 @@ class Search:
 
     def first_score(self, rounds: int, trials: int) -> bool:
         """Tries plans until one gets a score, and says whether any did."""
-        fresh = (self._moves.fresh(rounds) for _ in range(trials))
-        return any(map(self.tried, itertools.chain(self._moves.classics(rounds), fresh)))
+        fresh = (self.moves.fresh(rounds) for _ in range(trials))
+        return any(map(self.tried, itertools.chain(self.moves.classics(rounds), fresh)))
 
     def best_of(self, plans: Iterable[Plan]) -> Trial | None:
         best = None
@@ -152,7 +162,7 @@ class Search:
         for _ in range(trials):
             if self.suffices(best):
                 break
-            trial = self.tried(self._moves.changed(best.game.plan), best.game)
+            trial = self.tried(self.moves.changed(best.game.plan), best.game)
             if trial and (trial.score.guide >= best.score.guide or self.suffices(trial)):
                 best = trial
         return best
@@ -160,7 +170,7 @@ class Search:
     def deepened(self, best: Trial, trials: int) -> Trial:
         """`improved`, for the size of a violation."""
         for _ in range(trials):
-            trial = self.tried(self._moves.changed(best.game.plan), best.game)
+            trial = self.tried(self.moves.changed(best.game.plan), best.game)
             if trial and trial.score.excess > best.score.excess:
                 best = trial
         return best
@@ -168,33 +178,30 @@ class Search:
     def polished(self, best: Trial, effort: int) -> Trial:
         """`improved`, with each round free to leave its phase's pattern."""
         trials = trials_for(best.game.plan.rounds, effort)
-        return self.improved(Trial(best.game.written_out(), best.score), trials)
+        return self.improved(best.written_out(), trials)
 
     def suffices(self, trial: Trial) -> bool:
         return trial.score.excess > self.enough
 
     def tried(self, plan: Plan, parent: Game | None = None) -> Trial | None:
-        self._budget.glance()
-        self._budget.trials += 1
+        self.budget.spend(1)
         self.goal.passed = 0
         try:
             run, game = self.arena.play(plan, parent)
             score = self.goal.score(run)
-        except Spent:
-            raise
         except self.tolerated as cause:
             obstacle = Obstacle(self.goal.passed, cause)
             if self.obstacle is None or obstacle.rank > self.obstacle.rank:
                 self.obstacle = obstacle
             return None
-        trial, record = Trial(game(), score), self.worst.get(plan.rounds)
+        trial, record = Trial(game(), run, score), self.worst.get(plan.rounds)
         self.scored += 1
         if record is None or _rank(trial) > _rank(record):
             self.worst[plan.rounds] = trial
-            self._budget.news = f"{score.value:.6g} at T = {plan.rounds}"
+            self.budget.news = f"{score.value:.6g} at T = {plan.rounds}"
         return trial
 
-    def _height(self, trial: Trial) -> tuple[bool, float]:
+    def height(self, trial: Trial) -> tuple[bool, float]:
         return self.suffices(trial), trial.score.guide
 
 

@@ -17,7 +17,7 @@ from ocolt.oracle.comparator import Comparator, comparator
 from ocolt.oracle.hindsight import best_fixed, best_plan
 from ocolt.theory.claim import Claim
 from ocolt.theory.inequality import Inequality
-from ocolt.theory.record import Record, Unmet, norms
+from ocolt.theory.record import Record, Unmet, norms, once
 
 LONGEST = 2**20
 """No search goes beyond this many rounds unless it is told to."""
@@ -57,10 +57,12 @@ class Goal(ABC):
     """Scores runs.
 
     Attributes:
+        metric: The name of the metric that it is, if any.
         passed: How many premises the last run met.
         turn: For a goal with several parts, counts on to the one that is pursued.
     """
 
+    metric: str | None = None
     passed = turn = 0
 
     @abstractmethod
@@ -72,7 +74,7 @@ class Metric(Goal):
     """A metric by its name, or any function of the result."""
 
     def __init__(self, of: str | Callable[[Result], float]) -> None:
-        self._of = of
+        self._of, self.metric = of, None if callable(of) else of
 
     def score(self, run: Record) -> Score:
         value = float(self._of(run.result)) if callable(self._of) else self._named(self._of, run)
@@ -84,12 +86,13 @@ class Metric(Goal):
         """Only the comparator that the metric needs is computed."""
         if name in PLAN_MEASURES:
             return float(run.result.regret(best_plan(run.problem, solver=run.solver))[-1])
-        fixed = _best_fixed(run) if name == "static_regret" else None
+        fixed = fixed_comparator(run) if name == "static_regret" else None
         best = run.minimizers if name in _AGAINST_MINIMIZERS else None
         return measure(run.result, Baselines(fixed, best, ()))[name]
 
 
-def _best_fixed(run: Record) -> Comparator:
+@once
+def fixed_comparator(run: Record) -> Comparator:
     """`best_fixed`, which takes just one small solve for many losses, linear ones among them.
 
     The minimiser for the mean data serves if its gradient there is the mean of the gradients.

@@ -1,11 +1,14 @@
-"""Which horizons `falsify` tries, and in what order."""
+"""Which horizons a search tries, and in what order."""
 
 import math
 from collections.abc import Iterator, Sequence
 
 from ocolt.theory.search.climbing import RUNG, Search, Trial, ladder
 from ocolt.theory.search.goals import LONGEST
+from ocolt.theory.search.replanning import Replanner
 
+_EFFORT_A_NUMBER = 400
+"""A run with few numbers to choose gets at most this effort for each, in the first sweep."""
 _PATIENT = 1024
 """A premise may ask for a long run, so a family that has no score yet is tried up to here."""
 _WITHIN_REACH = 2**15
@@ -24,14 +27,23 @@ _MARGIN = 1.2
 """By this factor a run is made longer than the failure that is expected of it."""
 
 
-def at_given_horizons(search: Search, horizons: Sequence[int], effort: int) -> Iterator[Trial]:
-    """The best trial at each. Shorter runs lend their patterns; their violations don't count."""
-    enough = search.enough
-    for rounds in ladder(horizons):
-        search.enough = enough if rounds in horizons else math.inf
-        if (best := search.climb(rounds, effort)) and rounds in horizons:
-            yield search.polished(best, effort // 2)
-            enough = search.enough
+class GivenHorizons:
+    """Sweeps over these horizons. Shorter runs lend patterns, but their violations don't count."""
+
+    def __init__(self, search: Search, horizons: Sequence[int]) -> None:
+        self._search = search
+        self._replanners = {rounds: Replanner(search, rounds) for rounds in horizons}
+
+    def sweep(self, effort: int) -> Iterator[Trial]:
+        """For each horizon, the best new trial and then the best of all."""
+        search, enough = self._search, self._search.enough
+        for rounds in ladder(self._replanners):
+            search.enough = enough if rounds in self._replanners else math.inf
+            if (best := search.climb(rounds, effort)) and rounds in self._replanners:
+                yield search.polished(best, effort // 2)
+                best = self._replanners[rounds].sweep(search.worst[rounds], effort)
+                yield search.polished(best, effort // 2)
+                enough = search.enough
 
 
 def at_rising_horizons(search: Search, sweep: int, effort: int) -> Iterator[Trial]:
@@ -40,8 +52,10 @@ def at_rising_horizons(search: Search, sweep: int, effort: int) -> Iterator[Tria
     always, reach = search.family.ordinary * 2**sweep, min(_WITHIN_REACH * RUNG**sweep, longest)
     rounds, heights = 1, []
     while True:
-        if best := search.climb(rounds, effort):
-            yield (best := search.polished(best, effort // 3))
+        numbers = search.family.fixed.size + rounds * search.family.varying.size
+        needed = min(effort, _EFFORT_A_NUMBER * numbers * (sweep + 1))
+        if best := search.climb(rounds, needed):
+            yield (best := search.polished(best, needed // 3))
         heights.append((rounds, best.score.guide if best else math.nan))
         waiting = not search.scored and rounds < _PATIENT
         if rounds >= longest:

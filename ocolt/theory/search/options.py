@@ -2,15 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rich.console import Console
-from rich.progress import Progress as Bar
+import numpy as np
 
 from ocolt.common.checks import check_count, check_number
-from ocolt.common.progress import Progress
+from ocolt.common.progress import Progress, watched
 from ocolt.errors import DataError, ModelError, OcoltWarning
 from ocolt.exact.limits import check_run
 from ocolt.theory.search.climbing import Budget
@@ -19,8 +18,7 @@ from ocolt.theory.search.family import Family
 
 def horizons_of(rounds: Any) -> list[int]:
     """A horizon or several, as a checked list."""
-    several = isinstance(rounds, Iterable) and not isinstance(rounds, str)
-    horizons = list(rounds) if several else [rounds]
+    horizons = list(rounds) if np.iterable(rounds) and not isinstance(rounds, str) else [rounds]
     if not horizons or any(horizon is None for horizon in horizons):
         raise ModelError(f"rounds must be a horizon or a list of horizons, not {rounds!r}.")
     for horizon in horizons:
@@ -33,7 +31,7 @@ def require_room(family: Family, rounds: int) -> None:
     if family.longest is not None and rounds > family.longest:
         raise DataError(
             f"{rounds} rounds were asked for, but the data or forecast that is not searched has "
-            f"only {family.longest}. Give each parameter a range, or search fewer rounds."
+            f"only {family.longest}. Search fewer rounds, or give the problem more."
         )
 
 
@@ -45,19 +43,15 @@ def searching(
     check_count("seed", -1 if seed is None else seed, least=0)
     check_number("seconds", math.nan if seconds is None else seconds, closed="high")
     check_count("trials", trials)
-    with warnings.catch_warnings(), _reporter(progress) as report:
+    with warnings.catch_warnings(), watched(progress, "searching") as report:
         # An uncertified trial only widens its own error, and is nothing for the user to act on.
         warnings.simplefilter("ignore", OcoltWarning)
         yield Budget(seconds, trials, report)
 
 
-@contextmanager
-def _reporter(progress: Progress) -> Iterator[Callable[[float, str], object]]:
-    if callable(progress):
-        yield lambda share, _: progress(int(100 * share), 100)
-    elif progress:
-        with Bar(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("", total=1)
-            yield lambda share, news: bar.update(task, completed=share, description=news)
-    else:
-        yield lambda *_: None
+def carrying(interrupt: KeyboardInterrupt, found: object) -> KeyboardInterrupt:
+    """The interrupt with what a search had found as its `result`, as `run` keeps its rounds."""
+    vars(interrupt)["result"] = found
+    if found is not None:
+        interrupt.add_note(f"Found so far, and kept as this exception's result: {found!r}")
+    return interrupt

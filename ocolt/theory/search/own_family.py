@@ -34,7 +34,7 @@ class OwnFamily(Family):
             raise ModelError(f"over must be a dict {{parameter: (low, high)}}, not {over!r}.")
         self.template, self._method = problem, method
         statement, over = problem.statement, dict(over)
-        inputs, shape = statement.inputs, statement.x.shape
+        inputs, shape, carried = statement.inputs, statement.x.shape, statement.layout.carried
 
         self._x1 = None if x1 is None else statement.point(x1, START).reshape(shape)
         self.fixed = Knobs.joined([])
@@ -46,6 +46,12 @@ class OwnFamily(Family):
             low, high = _limits(START, shape, over.pop(START))
             self.fixed = Knobs.between(low.ravel(), high.ravel(), low.size)
 
+        for key in over:
+            if (name := key.name() if isinstance(key, cp.Parameter) else key) in carried:
+                raise ModelError(
+                    f"{name} is carried, so the decisions set it. Leave it out of over, and give "
+                    "its first value in carry."
+                )
         ranges = by_position(inputs.parameters, over)
         if not ranges and not self.fixed.size:
             raise ModelError("there is nothing to search; give over={parameter: (low, high)}.")

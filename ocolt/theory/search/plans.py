@@ -62,6 +62,10 @@ class Plan:
             [p.cycle[np.arange(end - p.start) % len(p.cycle)] for p, end in self.spans]
         )
 
+    def playing(self, values: Array) -> "Plan":
+        """The plan with these rows, as one cycle that is as long as the run."""
+        return replace(self, phases=(Phase(0, values),))
+
     def shared_rounds(self, other: "Plan") -> int:
         """For how many rounds the two plans do the same."""
         if self.rounds != other.rounds or not np.array_equal(self.fixed, other.fixed):

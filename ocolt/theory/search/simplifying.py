@@ -30,7 +30,7 @@ def simplified(search: Search, trial: Trial) -> Trial:
     allowance = trials_for(rounds, _ROUNDING)
     least, family = trial.score.excess * _KEPT, search.family
     if any(phase.lure is not None for phase in trial.game.plan.phases):
-        trial = Trial(trial.game.written_out(), trial.score)
+        trial = trial.written_out()
 
     def numbers_of(plan: Plan) -> Array:
         return np.concatenate([plan.fixed, *(phase.cycle.ravel() for phase in plan.phases)])
