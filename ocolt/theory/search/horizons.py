@@ -7,8 +7,8 @@ from ocolt.theory.search.climbing import RUNG, Search, Trial, ladder
 from ocolt.theory.search.goals import LONGEST
 from ocolt.theory.search.replanning import Replanner
 
-_EFFORT_A_NUMBER = 400
-"""A run with few numbers to choose gets at most this effort for each, in the first sweep."""
+_ONE_NUMBER = 500
+"""The most effort of the first sweep for a run with one number; n numbers get n² times it."""
 _PATIENT = 1024
 """A premise may ask for a long run, so a family that has no score yet is tried up to here."""
 _WITHIN_REACH = 2**15
@@ -53,7 +53,7 @@ def at_rising_horizons(search: Search, sweep: int, effort: int) -> Iterator[Tria
     rounds, heights = 1, []
     while True:
         numbers = search.family.fixed.size + rounds * search.family.varying.size
-        needed = min(effort, _EFFORT_A_NUMBER * numbers * (sweep + 1))
+        needed = min(effort, _ONE_NUMBER * numbers**2 * (sweep + 1))
         if best := search.climb(rounds, needed):
             yield (best := search.polished(best, needed // 3))
         heights.append((rounds, best.score.guide if best else math.nan))
