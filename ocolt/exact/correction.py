@@ -173,11 +173,13 @@ class Corrector:
         return move
 
     def _unresolved(self, hidden: Array, shift: float) -> float:
-        size, image = np.abs(hidden).max(), np.abs(self.at.times(hidden)).max()
-        if image <= _FREE * size:
+        size, image = np.abs(hidden).max(), np.abs(self.at.times(hidden))
+        # A row whose multipliers are far below their units has large entries, and rounds more.
+        rounding = EPS * (self.at.scaled.absolute @ np.abs(hidden))
+        if (image <= np.maximum(_FREE * size, rounding)).all():
             return 0.0
         # A residual ρ along a direction that M shrinks to λ stands for an error of ρ / λ.
-        return float(size * max(1.0, shift * size / image))
+        return float(size * max(1.0, shift * size / image.max()))
 
     def _solve(self, right_side: Array) -> Array:
         padded, move = np.zeros(self._weights.size), np.zeros(right_side.size)

@@ -153,6 +153,9 @@ class ConeData:
     def b(self) -> Array:
         return -self.c[self.structure.n :]
 
+    def slack(self, y: Array) -> Array:
+        return self.b - self.matrices.A @ y[: self.structure.n]
+
     def objective(self, y: Array) -> float:
         x = y[: self.structure.n]
         return float(x @ (0.5 * (self.matrices.P @ x) + self.q) + self.constant)

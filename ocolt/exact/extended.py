@@ -88,14 +88,14 @@ class Equations:
 
     @classmethod
     def of(cls, data: ConeData) -> Self:
-        return cls(sp.csr_array(data.matrices.kkt), data.c, _rounding(data))
+        return cls(sp.csr_array(data.matrices.kkt), data.c, rounding_of(data))
 
     def __call__(self, y: Extended) -> Extended:
         small = self.kkt @ y.low + self._kkt_low @ y.high
         return product(self.kkt, y.high).plus(*self._c).plus(small)
 
 
-def _rounding(data: ConeData) -> Rounding:
+def rounding_of(data: ConeData) -> Rounding:
     side, n = data.c.size, data.structure.n
     nothing = sp.csr_array((side, side))
     if isinstance(data.source, Rounding):

@@ -40,7 +40,7 @@ _STILL = 1e-14
 """After one of at most this many, so do those of a curved one."""
 _CLEAR_VIOLATION = 1e-2
 """A smaller fraction of the last step may be that step's own error."""
-_EXACT = 1e-25
+EXACT = 1e-25
 """A violation this small moves x by 1e-13 even between rows at an angle of 1e-12."""
 _NEGLIGIBLE = 1e-14
 """An error that is not worth a change of face."""
@@ -114,8 +114,8 @@ class _Refinement:
         visits: list[_Visit] = []
         for _ in range(steps):
             values = self._equations(self.y)
-            self._change_face(self._misplaced(values) > max(_CLEAR_VIOLATION * last_move, _EXACT))
-            face_is_right = not self._misplaced(values).max() > _EXACT
+            self._change_face(self._misplaced(values) > max(_CLEAR_VIOLATION * last_move, EXACT))
+            face_is_right = not self._misplaced(values).max() > EXACT
             corrector, (move, left, unresolved) = self._correction(values)
             length = float(np.abs(move).max())
             if not np.isfinite(length):

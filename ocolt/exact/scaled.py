@@ -60,6 +60,10 @@ class Scaled:
         values = kkt.data * self.units[kkt.indices] * np.repeat(self.factors, np.diff(kkt.indptr))
         return sp.csr_array((values, kkt.indices, kkt.indptr), shape=kkt.shape)
 
+    @cached_property
+    def absolute(self) -> Any:
+        return abs(self.matrix)
+
     def equations(self, y: Array) -> Array:
         """Ky + c in these units."""
         return (self.data.matrices.kkt.dot(y) + self.data.c) * self.factors

@@ -8,8 +8,9 @@ import numpy as np
 from ocolt.common.arrays import Array, Indices, largest
 from ocolt.errors import InfeasibleError, SolverError, UnboundedError
 from ocolt.exact.accuracy import CERTIFIED
+from ocolt.exact.chords import with_chords
 from ocolt.exact.data import ConeData
-from ocolt.exact.flat import starts_beyond
+from ocolt.exact.flat import at_end_of_tails
 from ocolt.exact.forward_error import with_error
 from ocolt.exact.newton import BRIEF, CAUTIOUS, DOGGED, WARM
 from ocolt.exact.point import Point, settled
@@ -36,6 +37,8 @@ _CLEARLY_BETTER = 0.1
 """Where extended precision has failed, it is tried again at this fraction of the error."""
 _QUADRATIC_STEPS = 6
 """One usually finds the face, and a start that is far off has needed four."""
+_CHORD_TRIES = 3
+"""A later start may stall nearer to its zeros than the first."""
 _RESCALINGS = 2
 """The second uses the units that the first one found."""
 _PENALTIES = (1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9)
@@ -54,6 +57,7 @@ class Search:
 
     def __init__(self, data: ConeData, subject: str) -> None:
         self._data, self._subject = data, subject
+        self._chords_left = 0 if data.structure.cones.polyhedral else _CHORD_TRIES
         self._best = Point(data.c, np.inf, np.inf)
         self._claim: str | None = None
         self._may_descend = bool(data.q.any())
@@ -69,13 +73,24 @@ class Search:
                 judged = with_error(self._data, point)
                 if judged.accuracy.certified:
                     return judged
-                if settled(point):
-                    self._best = judged
-                    break
                 point = judged
+            if answer := self._at_zeros(point):
+                return answer
+            if point.judged and settled(point):
+                self._best = point
+                break
             if point.residual < self._best.residual:
                 self._best = point
         return self._last_resort()
+
+    def _at_zeros(self, point: Point) -> Point | None:
+        """The answer, if what stalls the point is the zero of a power or an entropy."""
+        # On a large program the try is dear, so it waits until extended precision has failed.
+        worthwhile = point.judged or (self._data.matrices.dense and point.backward_error <= _USABLE)
+        if not (self._chords_left and worthwhile):
+            return None
+        self._chords_left -= 1
+        return with_chords(self._data, point)
 
     def _attempts(self) -> Iterator[Point]:
         data = self._data
@@ -130,11 +145,11 @@ class Search:
             best = with_error(data, best)
             if best.accuracy.certified:
                 return best
-            for start in starts_beyond(data, best.y) if best.backward_error <= _USABLE else ():
-                beyond = with_error(data, refine(data, start))
-                if beyond.accuracy.certified:
-                    return beyond
         usable = best.backward_error <= _USABLE
+        if usable and (start := at_end_of_tails(data, best.y)) is not None:
+            beyond = with_error(data, refine(data, start))
+            if beyond.accuracy.certified:
+                return beyond
         if not usable:
             self._check_curved_descent()
         if usable and (best.residual <= CERTIFIED or not self._claim):

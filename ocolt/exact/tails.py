@@ -11,7 +11,7 @@ import numpy as np
 from ocolt.common.arrays import Array
 from ocolt.exact.complementary import by_cone
 from ocolt.exact.correction import Corrector
-from ocolt.exact.flat import zero_powers
+from ocolt.exact.zeros import zeros_near
 
 _FIRM = 1e-11
 """A scaled slack or multiplier below this counts as zero."""
@@ -37,12 +37,16 @@ def distance_along_tail(corrector: Corrector) -> Array:
     if np.abs(at.scaled.origin[primary]).max() > _RUNAWAY * data.lengths[-1]:
         return free / _MOVES
 
+    # The multiplier of the inner square of x⁴ vanishes with x, yet it holds x to zero. Only
+    # `chords.py` can tell that from a tie.
+    zeros = zeros_near(at.scaled)
+    if (np.abs(at.scaled.matrix @ free)[n + zeros.u[zeros.flat]] > _MOVES).any():
+        return free / _MOVES
+
     total = partial(by_cone, cones, np.add)
     slack, change = at.nearest, (at.scaled.matrix @ free)[at.curved]
     off_ray = np.abs(change - slack * total(slack * change) / total(slack * slack))
     on_ray = (total(np.abs(at.normal)) > _FIRM) & (total(np.abs(slack)) > _FIRM)
-    # The multiplier of the inner square of x⁴ vanishes with x, yet it holds x to zero.
-    on_ray |= zero_powers(at.scaled)[cones.linear :]
     # The faces of a semidefinite cone are not rays.
     first = cones.kinds[0].sum()
     on_ray[first : first + cones.kinds[1].sum()] = False

@@ -58,6 +58,11 @@ class Cones:
         return int(self.edges[-1])
 
     @cached_property
+    def first_exponential(self) -> int:
+        """The first row of the exponential cones."""
+        return self.size - 3 * (self.exponential + len(self.power))
+
+    @cached_property
     def polyhedral(self) -> bool:
         return self.size == self.linear
 

@@ -1,0 +1,96 @@
+"""Finds the cones that are near a zero at which Newton's method stalls, and their chords.
+
+At u = 0 the curvature of |u|^1.1 or u log u is infinite: the zero is *sharp*. That of u⁶ is zero,
+and so is that of the square in (u²)³: the zero is *flat*. `chords.py` solves programs with either.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ocolt.common.arrays import Array, Indices, Mask
+from ocolt.exact.cones import Cones
+from ocolt.exact.scaled import Scaled
+
+_CHORD = 1e-11
+"""δ, relative to the scale of u: a hundredth of the error that is certified."""
+_SHARP = 1e-8
+"""Newton's method may stall this near a sharp zero, relative to the scale of u."""
+_FLAT = 1e-6
+"""And near a flat one, where the slope is this share of the slope at the scale of u."""
+_LOOSELY_FLAT = 1e-1
+"""The same for a point that is only an interior-point solver's, in a nest of powers."""
+
+
+class Zeros(NamedTuple):
+    """One entry for each row u that is nearly zero. Its cone bounds v by a function of u / w.
+
+    Attributes:
+        width: δ, the length of the chord from u = 0.
+        on_v, on_u: The coefficients in two linear inequalities that put a kink in the cone's place.
+    """
+
+    u: Indices
+    v: Indices
+    w: Indices
+    flat: Mask
+    width: Array
+    on_v: Array
+    on_u: Array
+
+    def among(self, kept: Mask) -> Self:
+        return self._make(field[kept] for field in self)
+
+    def joined(self, other: Self) -> Self:
+        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+
+    def levelled(self) -> Self:
+        """With no more than v >= 0 in the place of each flat cone, which relaxes it."""
+        return self._replace(on_u=self.on_u * ~self.flat[:, None])
+
+
+def zeros_near(scaled: Scaled, *, loosely: bool = False) -> Zeros:
+    """Those near the point that gave the units."""
+    data = scaled.data
+    slack = data.slack(scaled.origin)
+    scales = np.abs(data.b) + abs(data.matrices.A) @ data.structure.sizes * scaled.scale
+    # An empty row is at zero on any scale.
+    scales[scales == 0] = 1.0
+    cones = data.structure.cones
+    powers = _of_powers(cones, slack, scales, _LOOSELY_FLAT if loosely else _FLAT)
+    return _of_entropies(cones, slack, scales).joined(powers)
+
+
+def _of_entropies(cones: Cones, slack: Array, scales: Array) -> Zeros:
+    """The rows (v, u, w) of an exponential cone say that v <= u log(w / u), and that u >= 0."""
+    v = cones.first_exponential + 3 * np.arange(cones.exponential)
+    heights = np.abs(slack) / scales
+    v = v[(heights[v + 1] < _SHARP) & (heights[v + 2] > _SHARP)]
+    u, w, width = v + 1, v + 2, _CHORD * scales[v + 1]
+    on_v = np.tile([-1.0, 0.0], (v.size, 1))
+    on_u = np.column_stack([np.log(slack[w] / width), np.ones(v.size)])
+    return Zeros(u, v, w, np.zeros(v.size, dtype=bool), width, on_v, on_u)
+
+
+def _of_powers(cones: Cones, slack: Array, scales: Array, gentle: float) -> Zeros:
+    """A power or second-order cone says that v >= w |u / w|^p, with v the smaller of two sides."""
+    second_order = cones.starts[cones.linear :][: len(cones.second_order)]
+    first = np.concatenate([second_order, cones.size - 3 * np.arange(len(cones.power), 0, -1)])
+    alphas = np.concatenate([np.full(second_order.size, 0.5), cones.power])
+    swapped = slack[first] > slack[first + 1]
+    v, w, p = first + swapped, first + ~swapped, 1 / np.where(swapped, 1 - alphas, alphas)
+
+    is_u = np.isin(cones.owner, cones.owner[first])
+    is_u[first] = is_u[first + 1] = False
+    u = np.flatnonzero(is_u)
+    cone = first.searchsorted(u) - 1
+    v, w, p = v[cone], w[cone], p[cone]
+
+    heights, flat, width = np.abs(slack) / scales, p >= 2, _CHORD * scales[u]
+    small = np.where(flat, heights[u] ** (p - 1) < gentle, heights[u] < _SHARP)
+    near = ~np.isin(cone, cone[~small]) & (heights[w] > _SHARP)
+    # A flat zero's true chord is too gentle for floats to see.
+    steepened = np.maximum(1.0, scales[u] / slack[w]) ** (p - 1)
+    slope = np.where(flat, steepened, (width / slack[w]) ** (p - 1))
+    on_u = np.column_stack([slope, -slope])
+    return Zeros(u, v, w, flat, width, np.ones(on_u.shape), on_u).among(near)
