@@ -13,28 +13,29 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from ocolt.common.arrays import Array, Mask
+from ocolt.common.arrays import EPS, Array, Mask
 from ocolt.exact.correction import in_x
 from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Extended, rounding_of
-from ocolt.exact.forward_error import EXACT, with_error
+from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import SETTLED, Point, settled
 from ocolt.exact.refinement import refine
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.solvers import interior
 from ocolt.exact.stacked import Matrix, Stacked
-from ocolt.exact.zeros import Zeros, zeros_near
+from ocolt.exact.zeros import CHORD, Zeros, zeros_near
 
-_AT_KINK = 1e-3
+_AT_KINK = 0.1
 """A u within this share of δ is at its kink."""
+_LEAST_SLOPE = 1e-22
+"""What refinement in extended precision may leave of a gradient, in the certificate's units."""
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
 
 
-def with_chords(data: ConeData, stalled: Point) -> Point | None:
-    """A certified point, if there is one at the zeros near `stalled`."""
+def with_chords(data: ConeData, y: Array, zeros: Zeros) -> Point | None:
+    """A certified point, if there is one at these zeros, which are near `y`."""
     owner = data.structure.cones.owner
-    y, zeros = stalled.y, zeros_near(Scaled(data, stalled.y))
     tried = zeros.u
     for _ in range(_TRIES):
         if not zeros.u.size:
@@ -83,8 +84,11 @@ class _KinkedProgram:
         return point if settled(point) else _solved_afresh(self._data)
 
     def at_kink(self, y: Array) -> Mask:
-        zeros = self._zeros
-        return np.abs(self._original.slack(y)[zeros.u]) <= _AT_KINK * zeros.width
+        return self.heights(y) <= _AT_KINK
+
+    def heights(self, y: Array) -> Array:
+        """Each |u| / δ."""
+        return np.abs(self._original.slack(y)[self._zeros.u]) / self._zeros.width
 
     def original_point(self, y: Array) -> Array:
         return self._entries.T @ y
@@ -94,24 +98,27 @@ class _KinkedProgram:
         program, point = self, with_error(self._data, point)
         if not point.accuracy.certified:
             return point
-        error = point.error + self._effect_of_sharp_chords(point.y)
+        error = point.error + self._effect_of_sharp_chords(point)
         if self._zeros.flat.any():
             program = _KinkedProgram(self._original, self._zeros.levelled())
             point = _refined_exactly(program._data, point.y)
             holds = program.at_kink(point.y).all() and _is_stationary(program._data, point.y)
-            error += point.error if holds else np.inf
+            off_kink = CHORD * program.heights(point.y).max()
+            error += point.error + off_kink if holds else np.inf
         return point._replace(y=program.original_point(point.y), error=error, judged=True)
 
-    def _effect_of_sharp_chords(self, y: Array) -> float:
-        """How far x moves from its place in `y` if their kinks are at δ."""
+    def _effect_of_sharp_chords(self, point: Point) -> float:
+        """How far x moves if their kinks are at δ."""
         if self._zeros.flat.all():
             return 0.0
-        data = self._with_kinks_at(self._zeros.width * ~self._zeros.flat)
+        y, data = point.y, self._with_kinks_at(self._zeros.width * ~self._zeros.flat)
         # First from the same point, so that a tie does not look like an error.
         moved = _refined_exactly(data, y)
         if not moved.accuracy.certified:
             moved = with_error(data, _solved_afresh(data))
-        return in_x(Scaled(data, y), moved.y - y) + moved.error
+        measured = in_x(Scaled(data, y), moved.y - y) + moved.error
+        # A quick estimate of the error is the effect of a change of at least EPS.
+        return measured if point.judged else min(measured, point.error * CHORD / EPS)
 
     def _with_kinks_at(self, places: Array | float) -> ConeData:
         original, n = self._original, self._original.structure.n
@@ -144,5 +151,5 @@ def _is_stationary(data: ConeData, y: Array) -> bool:
     y[inequalities] = np.maximum(y[inequalities], 0.0)
     gradient = data.matrices.kkt @ y + data.c
     terms = data.matrices.absolute @ np.abs(y) + np.abs(data.c)
-    allowed = SETTLED * terms + EXACT / Scaled(data, y).factors
+    allowed = SETTLED * terms + _LEAST_SLOPE / Scaled(data, y).factors
     return bool((np.abs(gradient) <= allowed)[:n].all())

@@ -18,6 +18,8 @@ from ocolt.exact.extended import Extended
 from ocolt.exact.factors import factorized
 from ocolt.exact.scaled import Scaled
 
+EXACT = 1e-25
+"""A violation this small moves x by 1e-13 even between rows at an angle of 1e-12."""
 _FREE = 8 * EPS
 """M sends a direction to zero if it leaves no more of it than this."""
 _PASSES = 3
@@ -63,6 +65,7 @@ class Linearized:
         nearest: On the curved rows, the projection of s − z.
         normal: That projection minus s − z.
         inward: The inner normals of the curved surfaces there.
+        outside: Whether a slack without a multiplier lies beyond its curved surface.
     """
 
     def __init__(self, scaled: Scaled, y: Extended, values: Extended, slack: Mask) -> None:
@@ -71,6 +74,7 @@ class Linearized:
         multipliers = y.high / scaled.units
         self.residual = np.where(slack, -multipliers, values.high * scaled.factors)
         self.slope: tuple[Any, Any, Any] | None = None
+        self.outside = False
         if cones.polyhedral:
             return
         curved, argument = self.curved, (-self.residual - multipliers)[n:]
@@ -83,8 +87,9 @@ class Linearized:
         # Floats cannot tell on which side of a surface a point without a multiplier lies.
         touching = self.inward * (by_cone(cones, np.add, np.abs(z.high)) == 0)
         if touching.any():
-            side = -np.sign(by_cone(cones, np.add, touching * gap))
-            argument[cones.linear :] += _NUDGE * side * touching
+            beyond = by_cone(cones, np.add, touching * gap)
+            self.outside = bool(beyond.max() > EXACT)
+            argument[cones.linear :] -= _NUDGE * np.sign(beyond) * touching
             scaled.project(argument)
         self.slope = _curved_slope(scaled)
         # Π(s − z) − s, expanded around the exact pair.

@@ -13,12 +13,12 @@ import numpy as np
 
 from ocolt.common.arrays import EPS, Array, Mask
 from ocolt.exact.accuracy import CERTIFIED, CERTIFIED_ERROR
-from ocolt.exact.correction import Correction, Corrector, Linearized, Shifts, in_x
+from ocolt.exact.correction import EXACT, Correction, Corrector, Linearized, Shifts, in_x
 from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Equations, Extended
 from ocolt.exact.point import PLAIN_ERROR, SETTLED, Point
 from ocolt.exact.scaled import Scaled
-from ocolt.exact.tails import distance_along_tail
+from ocolt.exact.tails import distance_along_tail, is_at_flat_zero
 
 _PRIMAL_SHIFTS = (1e-10, 1e-13, 1e-16)
 """Down to the rounding error of a curvature."""
@@ -40,8 +40,6 @@ _STILL = 1e-14
 """After one of at most this many, so do those of a curved one."""
 _CLEAR_VIOLATION = 1e-2
 """A smaller fraction of the last step may be that step's own error."""
-EXACT = 1e-25
-"""A violation this small moves x by 1e-13 even between rows at an angle of 1e-12."""
 _NEGLIGIBLE = 1e-14
 """An error that is not worth a change of face."""
 _PATIENCE = 6
@@ -135,12 +133,13 @@ class _Refinement:
             last_move = float(np.abs(move[~self._is_z]).max())
             visits.append(_Visit(self.y, max(_STALLED * step, error, last_move, _DRIFT * length)))
             self._take(move)
+            converged = converged and not self._has_left_a_cone()
             if converged or self._has_stalled(length):
                 if excused.max() > SETTLED:
                     break
                 if not converged:
                     self.y, error = _steadiest(visits)
-                return error + doubt + self._tail(corrector)
+                return error + doubt + self._distance_on_flat(corrector, converged)
         return np.inf
 
     @property
@@ -156,6 +155,9 @@ class _Refinement:
     def _correction(self, values: Extended) -> tuple[Corrector, Correction]:
         """The Newton step, with shifts that are small enough."""
         at = Linearized(self._scaled, self.y, values, self._slack)
+        if at.outside:
+            # The old factors may take that cone for slack.
+            self._corrector = None
         residual = at.residual - self._excused * self._scaled.factors
         while True:
             primal, dual = self._levels
@@ -215,10 +217,19 @@ class _Refinement:
             self._corrector, self._excused = None, np.zeros(flipped.size)
             self._shortest, self._stalls = np.inf, 0
 
+    def _has_left_a_cone(self) -> bool:
+        """Where surfaces only touch, a step across one by 1e-17 can hide an error of 1e-8."""
+        if self._data.structure.cones.polyhedral:
+            return False
+        return Linearized(self._scaled, self.y, self._equations(self.y), self._slack).outside
+
     def _has_stalled(self, length: float) -> bool:
         self._stalls = 0 if length < _PROGRESS * self._shortest else self._stalls + 1
         self._shortest = min(self._shortest, length)
         return self._stalls >= _PATIENCE
 
-    def _tail(self, corrector: Corrector) -> float:
+    def _distance_on_flat(self, corrector: Corrector, converged: bool) -> float:
+        """The error that the steps cannot show, as they are short wherever the loss is flat."""
+        if not converged and is_at_flat_zero(corrector.at):
+            return np.inf
         return self.in_x(distance_along_tail(corrector) * corrector.at.scaled.units)

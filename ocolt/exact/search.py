@@ -20,6 +20,7 @@ from ocolt.exact.rays import curved_descent, proves_descent, proves_empty
 from ocolt.exact.refinement import refine
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.solvers import interior
+from ocolt.exact.zeros import zeros_near
 
 # Levels of the backward error, from worst to best.
 _GIVES_UNITS = 1e-2
@@ -37,8 +38,6 @@ _CLEARLY_BETTER = 0.1
 """Where extended precision has failed, it is tried again at this fraction of the error."""
 _QUADRATIC_STEPS = 6
 """One usually finds the face, and a start that is far off has needed four."""
-_CHORD_TRIES = 3
-"""A later start may stall nearer to its zeros than the first."""
 _RESCALINGS = 2
 """The second uses the units that the first one found."""
 _PENALTIES = (1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9)
@@ -57,7 +56,7 @@ class Search:
 
     def __init__(self, data: ConeData, subject: str) -> None:
         self._data, self._subject = data, subject
-        self._chords_left = 0 if data.structure.cones.polyhedral else _CHORD_TRIES
+        self._zeros_tried: set[tuple[bytes, bool]] = set()
         self._best = Point(data.c, np.inf, np.inf)
         self._claim: str | None = None
         self._may_descend = bool(data.q.any())
@@ -85,12 +84,18 @@ class Search:
 
     def _at_zeros(self, point: Point) -> Point | None:
         """The answer, if what stalls the point is the zero of a power or an entropy."""
+        data = self._data
         # On a large program the try is dear, so it waits until extended precision has failed.
-        worthwhile = point.judged or (self._data.matrices.dense and point.backward_error <= _USABLE)
-        if not (self._chords_left and worthwhile):
+        worthwhile = point.judged or (data.matrices.dense and point.backward_error <= _USABLE)
+        if data.structure.cones.polyhedral or not worthwhile:
             return None
-        self._chords_left -= 1
-        return with_chords(self._data, point)
+        zeros = zeros_near(Scaled(data, point.y))
+        if not zeros.u.size and settled(point):
+            zeros = zeros_near(Scaled(data, point.y), loosely=True)
+        if (key := (zeros.u.tobytes(), settled(point))) in self._zeros_tried:
+            return None
+        self._zeros_tried.add(key)
+        return with_chords(data, point.y, zeros)
 
     def _attempts(self) -> Iterator[Point]:
         data = self._data

@@ -10,7 +10,7 @@ import numpy as np
 
 from ocolt.common.arrays import Array
 from ocolt.exact.complementary import by_cone
-from ocolt.exact.correction import Corrector
+from ocolt.exact.correction import Corrector, Linearized
 from ocolt.exact.zeros import zeros_near
 
 _FIRM = 1e-11
@@ -19,6 +19,15 @@ _MOVES = 1e-6
 """What a free direction of length 1 changes by less than this, it leaves unchanged."""
 _RUNAWAY = 1e6
 """A free x this far beyond every length in the data has been chasing a minimum."""
+
+
+def is_at_flat_zero(at: Linearized) -> bool:
+    """Whether the objective presses a power to its flat zero, as it does the outer square of x⁴."""
+    cones = at.scaled.data.structure.cones
+    if cones.polyhedral:
+        return False
+    zeros = zeros_near(at.scaled)
+    return bool((np.abs(at.normal)[zeros.v[zeros.flat] - cones.linear] > _FIRM).any())
 
 
 def distance_along_tail(corrector: Corrector) -> Array:
@@ -37,10 +46,14 @@ def distance_along_tail(corrector: Corrector) -> Array:
     if np.abs(at.scaled.origin[primary]).max() > _RUNAWAY * data.lengths[-1]:
         return free / _MOVES
 
+    # Curved surfaces that only touch look like a flat stretch, along which one stays violated.
+    if at.outside:
+        return free / _MOVES
     # The multiplier of the inner square of x⁴ vanishes with x, yet it holds x to zero. Only
     # `chords.py` can tell that from a tie.
     zeros = zeros_near(at.scaled)
-    if (np.abs(at.scaled.matrix @ free)[n + zeros.u[zeros.flat]] > _MOVES).any():
+    moved = np.abs(at.scaled.matrix @ free)[n + zeros.u[zeros.flat]] > _MOVES
+    if moved.any() or is_at_flat_zero(at):
         return free / _MOVES
 
     total = partial(by_cone, cones, np.add)

@@ -12,14 +12,14 @@ from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.cones import Cones
 from ocolt.exact.scaled import Scaled
 
-_CHORD = 1e-11
+CHORD = 1e-11
 """δ, relative to the scale of u: a hundredth of the error that is certified."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
 _FLAT = 1e-6
 """And near a flat one, where the slope is this share of the slope at the scale of u."""
 _LOOSELY_FLAT = 1e-1
-"""The same for a point that is only an interior-point solver's, in a nest of powers."""
+"""The same for a nest of powers or one as high as u¹⁰, where it stalls much further out."""
 
 
 class Zeros(NamedTuple):
@@ -66,7 +66,7 @@ def _of_entropies(cones: Cones, slack: Array, scales: Array) -> Zeros:
     v = cones.first_exponential + 3 * np.arange(cones.exponential)
     heights = np.abs(slack) / scales
     v = v[(heights[v + 1] < _SHARP) & (heights[v + 2] > _SHARP)]
-    u, w, width = v + 1, v + 2, _CHORD * scales[v + 1]
+    u, w, width = v + 1, v + 2, CHORD * scales[v + 1]
     on_v = np.tile([-1.0, 0.0], (v.size, 1))
     on_u = np.column_stack([np.log(slack[w] / width), np.ones(v.size)])
     return Zeros(u, v, w, np.zeros(v.size, dtype=bool), width, on_v, on_u)
@@ -86,7 +86,7 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, gentle: float) -> Zero
     cone = first.searchsorted(u) - 1
     v, w, p = v[cone], w[cone], p[cone]
 
-    heights, flat, width = np.abs(slack) / scales, p >= 2, _CHORD * scales[u]
+    heights, flat, width = np.abs(slack) / scales, p >= 2, CHORD * scales[u]
     small = np.where(flat, heights[u] ** (p - 1) < gentle, heights[u] < _SHARP)
     near = ~np.isin(cone, cone[~small]) & (heights[w] > _SHARP)
     # A flat zero's true chord is too gentle for floats to see.

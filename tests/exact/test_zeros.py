@@ -1,0 +1,113 @@
+"""Minima at which the curvature is infinite or zero are certified and right, or else flagged."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import brentq
+from scipy.special import softmax
+
+import ocolt
+
+LEAST_AT_ZERO = {
+    "power 1.1": lambda u: cp.sum(cp.abs(u) ** 1.1),
+    "power 1.2": lambda u: cp.sum(cp.abs(u) ** 1.2),
+    "power of a norm": lambda u: cp.norm(u) ** 1.5,
+    "power 5": lambda u: cp.sum(cp.abs(u) ** 5),
+    "power 6": lambda u: cp.sum(u**6),
+    "power 8": lambda u: cp.sum(cp.abs(u) ** 8),
+    "cube of a cube": lambda u: cp.sum((cp.abs(u) ** 3) ** 3),
+    "cube of a square": lambda u: cp.sum((u**2) ** 3),
+    "power of a sum of squares": lambda u: cp.sum_squares(u) ** 4,
+}
+
+
+def solve(objective, constraints=()):
+    return ocolt.Program(cp.Problem(cp.Minimize(objective), list(constraints))).solve()
+
+
+def assert_honest(found, x, best):
+    error = np.abs(found[x] - best).max() / max(np.abs(best).max(), 1e-2)
+    assert error <= max(1e-13, 10 * found.error)
+
+
+@pytest.mark.parametrize("name", LEAST_AT_ZERO)
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_minimum_at_a_zero_is_certified_in_every_re_solve(name, size):
+    x, target = cp.Variable(size), cp.Parameter(size)
+    goal = cp.Minimize(LEAST_AT_ZERO[name](x - target))
+    program = ocolt.Program(cp.Problem(goal, [x >= -1, x <= 1]))
+    for best in [*np.random.default_rng(0).uniform(-1, 1, (2, size)), np.zeros(size)]:
+        found = program.solve({target: best})
+        assert found.certified
+        assert_honest(found, x, best)
+
+
+@settings(max_examples=15)
+@given(st.sampled_from([1.05, 1.1, 1.3, 1.5]), st.integers(0, 2**16))
+def test_a_sharp_penalty_shrinks_each_entry_to_the_root_of_its_slope(p, seed):
+    targets = np.random.default_rng(seed).normal(size=4) * [1e-6, 1e-2, 0.1, 3]
+
+    def shrunk(target):
+        size = brentq(lambda u: p * u ** (p - 1) + 2 * (u - abs(target)), 0, 20, xtol=1e-17)
+        return np.copysign(size, target)
+
+    x = cp.Variable(4)
+    found = solve(cp.sum_squares(x - targets) + cp.sum(cp.abs(x) ** p))
+    assert found.certified
+    assert_honest(found, x, np.array([shrunk(target) for target in targets]))
+
+
+def test_a_faint_entropy_leaves_weights_that_are_all_but_zero():
+    x, costs = cp.Variable(4), np.array([0.3, 0.0, 0.01, 2.0])
+    found = solve(costs @ x - 0.01 * cp.sum(cp.entr(x)), [cp.sum(x) == 1])
+    assert found.certified
+    assert_honest(found, x, softmax(-costs / 0.01))
+
+
+@pytest.mark.parametrize("p", [1.1, 1.75, 2.5])
+def test_a_fit_without_noise_is_certified_in_any_norm(p):
+    rng = np.random.default_rng(0)
+    x, features, weights = cp.Variable(7), cp.Parameter((14, 7)), cp.Parameter(7)
+    program = ocolt.Program(cp.Problem(cp.Minimize(cp.pnorm(features @ (x - weights), p))))
+    for _ in range(10):
+        best = rng.normal(size=7) * (rng.random(7) < 0.5)
+        found = program.solve({features: rng.normal(size=(14, 7)), weights: best})
+        assert found.certified
+        assert_honest(found, x, best)
+
+
+@pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
+@pytest.mark.parametrize("p", [5, 6, 8])
+@pytest.mark.parametrize("slope", [1e-10, 1e-16])
+def test_a_faint_slope_is_not_lost_at_a_flat_zero(p, slope):
+    x, y = cp.Variable(), cp.Variable()
+    found = solve(cp.abs(x - 0.3) ** p - slope * x + cp.square(y - 1), [cp.abs(x) <= 3])
+    best = 0.3 + (slope / p) ** (1 / (p - 1))
+    assert not found.certified or found[x] == pytest.approx(best, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
+def test_a_penalty_that_vanishes_only_where_two_curves_touch_is_right_or_flagged():
+    x, target = cp.Variable(), cp.Parameter()
+    excess = cp.exp(x - target) + cp.exp(target - x) - 2
+    program = ocolt.Program(cp.Problem(cp.Minimize(cp.pos(excess) ** 2), [cp.abs(x) <= 0.5]))
+    for best in [0.4, -0.1, 0.25, 0.0]:
+        found = program.solve({target: best})
+        assert not found.certified or found[x] == pytest.approx(best, abs=1e-11)
+
+
+def test_the_best_plan_under_market_impact_is_certified_where_it_does_not_trade():
+    x, before, target = cp.Variable(3), cp.Parameter(3), cp.Parameter(3)
+    start = np.array([0.2, 0.3, 0.5])
+    problem = ocolt.Problem(
+        x,
+        loss=cp.sum(cp.abs(x - before) ** 1.1) + cp.sum_squares(x - target),
+        domain=[x >= 0, x <= 1],
+        carry={before: (x, start)},
+        data={target: np.tile(start, (12, 1))},
+    )
+    plan = ocolt.best_plan(problem)
+    assert plan.certified.all()
+    np.testing.assert_allclose(plan.x, np.tile(start, (12, 1)), atol=1e-12)
