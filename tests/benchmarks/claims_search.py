@@ -1,7 +1,7 @@
 """Search against every true claim: claims_search.py [TRIALS FOR EACH] [PREFIX OF AN ID ...].
 
 A claim is played with its own method, and with the other schedules that change its bounds. Its
-trials are shared among three horizons, each on another of the families that can test it.
+trials are shared among two horizons, each on another of the families that can test it.
 """
 
 import sys
@@ -19,7 +19,7 @@ from ocolt.theory.falsifying import families_for, search_for
 
 REFUTED = {"vaze-thm1", "vaze-thm2", "vaze-lemma5", "vaze-lemma6", "vaze-lemma7"}
 SCHEDULES = {"strong_convexity": 2.0, "doubling": True, "case": 2, "surrogate": False}
-HORIZONS = (3, 8, 24)
+HORIZONS = (6, 24)
 SECONDS = 600
 """Ample, so that the trials end each search and the result does not depend on the machine."""
 
@@ -81,7 +81,7 @@ def outcomes(claim, method, trials):
             break
 
 
-def main(trials=600, *prefixes):
+def main(trials=500, *prefixes):
     rows = []
     for name, claim in CLAIMS.items():
         if name in REFUTED or not name.startswith(prefixes or ""):

@@ -117,3 +117,14 @@ def test_coordinates_are_found_in_a_table(columns):
 def test_an_ambiguous_table_is_refused(table, cause):
     with pytest.raises(DataError, match=cause):
         points_of(table, (2,))
+
+
+@pytest.mark.parametrize("vertex", [-1.0, 1.0])
+def test_a_tie_that_only_rounding_breaks_may_go_either_way(vertex):
+    # In round 2 the linear function is (−0.1 + 0.3 − 0.2) x, which is 0 but for rounding.
+    x, cost = cp.Variable(bounds=[-1, 1]), cp.Parameter()
+    problem, method = (
+        Problem(x, cost * x, data={cost: [0.3, -0.2]}),
+        ocolt.FrankWolfe(step=1, mixing=0.1),
+    )
+    assert verify(method, problem, x=[0, -0.1, -0.09 + 0.1 * vertex], claims=[]).ok

@@ -7,9 +7,9 @@ from ocolt.exact.accuracy import Answer
 from ocolt.methods import FrankWolfe
 from ocolt.theory.ceilings import by_models
 from ocolt.theory.guarantees.family import Claims
-from ocolt.theory.inequality import Inequality
+from ocolt.theory.inequality import ROUNDING, Inequality
 from ocolt.theory.premises import FIXED_G, FIXED_X, STARTS_IN_K, bounds_slope
-from ocolt.theory.record import Record
+from ocolt.theory.record import Record, norms
 from ocolt.theory.regret import RegretBound
 from ocolt.theory.step_check import Expected
 
@@ -17,14 +17,16 @@ from ocolt.theory.step_check import Expected
 def _step(run: Record) -> Expected:
     """On a tie any minimiser is right, so the one nearest to the run's own is expected."""
 
-    def vertex(cost: Array, own: Array) -> Answer:
-        if size := length(cost):
-            return run.programs.nearest_furthest(-cost / size, own)
-        return run.programs.feasible.nearest(own, run.rows[0])
+    def vertex(cost: Array, cost_error: float, own: Array) -> Answer:
+        if length(cost) > cost_error:
+            return run.programs.nearest_furthest(-cost / length(cost), own)
+        return run.programs.feasible.nearest(own, run.rows[0])  # Only rounding breaks this tie.
 
-    mixing = run.tuned.mixing
-    costs = run.x - run.x[0] + run.tuned.step * np.cumsum(run.gradients, axis=0)
-    vertices, error = run.solved(vertex, costs, run.x + (run.following - run.x) / mixing)
+    step, mixing = run.tuned.step, run.tuned.mixing
+    costs = run.x - run.x[0] + step * np.cumsum(run.gradients, axis=0)
+    cost_errors = ROUNDING * (run.size + step * np.cumsum(norms(run.gradients)))
+    own = run.x + (run.following - run.x) / mixing
+    vertices, error = run.solved(vertex, costs, cost_errors, own)
     return Expected(run.x + mixing * (vertices - run.x), error, remembers=True)
 
 
