@@ -75,8 +75,9 @@ class FrankWolfe(Method):
     def update(self, state: FrankWolfeState, seen: Feedback) -> None:
         state.gradient_sum += seen.gradient
         cost = state.x - seen.setting.x1 + self.step * state.gradient_sum
-        if size := length(cost):  # Otherwise every point ties, and x_t is one.
-            vertex = seen.argmin(_linear, cost=cost / size)
+        size = length(cost)
+        if size or (seen.g > 0).any():  # Otherwise every point of K ties, and x_t is one.
+            vertex = seen.argmin(_linear, cost=cost / (size or 1.0))
             state.x = state.x + self.mixing * (vertex - state.x)
 
 

@@ -216,3 +216,11 @@ def test_greedy_meets_a_budget_if_its_last_round_is_known_and_can():
 def test_a_round_met_with_equality_is_not_doubted_for_a_constraint_far_away(tracking, method):
     problem = tracking(8, constraints=lambda x, theta: [cp.sum(x) <= 2.5])
     assert verify(method, problem)[f"{method.name}-round"].status == "holds"
+
+
+def test_frank_wolfe_moves_towards_the_feasible_set_without_a_gradient():
+    x = cp.Variable(bounds=[0, 1])
+    problem = Problem(x, 0 * x, constraints=[x <= 0.5]).first(2)
+    method = ocolt.FrankWolfe(step=1, mixing=0.5)
+    assert run(method, problem, x1=1).x[1] <= 0.75
+    assert verify(method, problem, x1=1)["frank-wolfe-step"].status == "holds"
