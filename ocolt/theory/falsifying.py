@@ -38,6 +38,8 @@ _EFFORT = 1500
 second, three times in the third, and so on."""
 _FAVOUR = 3
 """The first family gets so many times the effort: most false claims fail in the simplest case."""
+_EFFORT_A_TRIAL = 3
+"""With few trials allowed, the first effort is this for each, lest one climb use them all."""
 _FAR = 0.25
 """A family whose ratios all stay below this keeps the effort of the first sweep."""
 _CYCLES = 5
@@ -225,7 +227,9 @@ class _Hunt:
         return tightest if tightest > -math.inf else math.nan
 
     def _candidates(self, search: Search, sweep: int, *, simplest: bool) -> Iterator[Trial]:
-        effort = _EFFORT * (_FAVOUR if simplest else 1)
+        effort = int(
+            min(_EFFORT * (_FAVOUR if simplest else 1), _EFFORT_A_TRIAL * self.budget.most)
+        )
         if self.horizons or not all(trial.score.value < _FAR for trial in search.worst.values()):
             effort *= sweep + 1
         if isinstance(search.goal, Heading):

@@ -150,6 +150,12 @@ def test_few_trials_are_not_all_spent_on_one_round(segment):
     assert falsify(claim, trials=60, seconds=AMPLE, **segment).problem.T == 4
 
 
+def test_trials_limit_a_search_at_a_given_horizon(segment, caplog):
+    claim = Claim("true", "", lambda run: (run.t, 9), method=OGD(step=0.1))
+    assert falsify(claim, rounds=3, trials=40, seconds=AMPLE, **segment) is None
+    assert "among 40 instances" in caplog.text
+
+
 @pytest.mark.parametrize("bound", [0.5, 2])
 def test_ctrl_c_keeps_a_violation_or_the_tightest_ratio(segment, caplog, bound):
     calls = itertools.count()

@@ -39,13 +39,14 @@ class Budget:
 
     Attributes:
         trials: How many were started. Single steps count as their share of one.
+        most: How many may be; infinite without a limit.
         binding: Whether the budget may end the search; not until there is something to report.
         news: What to show beside a progress bar.
     """
 
     def __init__(self, seconds: float, most: int | None, report: Report) -> None:
         self._started, self._seconds = time.monotonic(), seconds
-        self._most, self._report = most or math.inf, report
+        self.most, self._report = most or math.inf, report
         self._reported, self.trials, self.binding = -1, 0.0, False
         self.news: str | None = None
 
@@ -54,7 +55,7 @@ class Budget:
         self.trials += trials
 
     def glance(self) -> None:
-        share = max((time.monotonic() - self._started) / self._seconds, self.trials / self._most)
+        share = max((time.monotonic() - self._started) / self._seconds, self.trials / self.most)
         if (percent := int(100 * min(share, 1.0))) != self._reported:
             self._reported = percent
             self._report(percent, 100, self.news)

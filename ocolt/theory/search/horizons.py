@@ -7,8 +7,9 @@ from ocolt.theory.search.climbing import RUNG, Search, Trial, ladder
 from ocolt.theory.search.goals import LONGEST
 from ocolt.theory.search.replanning import Replanner
 
-_ONE_NUMBER = 500
-"""The most effort of the first sweep for a run with one number; n numbers get n² times it."""
+_NEAR = 0.8
+_LONG = 64
+"""From this horizon on a climb cannot polish each round, so a ratio above `_NEAR` is replanned."""
 _PATIENT = 1024
 """A premise may ask for a long run, so a family that has no score yet is tried up to here."""
 _WITHIN_REACH = 2**15
@@ -52,10 +53,10 @@ def at_rising_horizons(search: Search, sweep: int, effort: int) -> Iterator[Tria
     always, reach = search.family.ordinary * 2**sweep, min(_WITHIN_REACH * RUNG**sweep, longest)
     rounds, heights = 1, []
     while True:
-        numbers = search.family.fixed.size + rounds * search.family.varying.size
-        needed = min(effort, _ONE_NUMBER * numbers**2 * (sweep + 1))
-        if best := search.climb(rounds, needed):
-            yield (best := search.polished(best, needed // 3))
+        if best := search.climb(rounds, effort):
+            yield (best := search.polished(best, effort // 3))
+            if rounds >= _LONG and best.score.guide > _NEAR:
+                yield Replanner(search, rounds).sweep(best, effort)
         heights.append((rounds, best.score.guide if best else math.nan))
         waiting = not search.scored and rounds < _PATIENT
         if rounds >= longest:
