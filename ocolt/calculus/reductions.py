@@ -9,7 +9,7 @@ from scipy import special
 from ocolt.calculus.entrywise import in_domain
 from ocolt.calculus.nodes import Node
 from ocolt.calculus.tape import Operand, Tape, flatten, unflatten
-from ocolt.common.arrays import EPS, Array
+from ocolt.common.arrays import EPS, Array, largest
 
 _UNDERFLOW = 1e-150
 """A shorter vector's squares lose their digits, so it counts as the tip of the cone."""
@@ -73,26 +73,27 @@ class Norm(Reduction):
 class PNorm(Reduction):
     """Convex for an exponent above 1; below 1 it is concave, of nonnegative arguments."""
 
-    partial = True
-
     def __init__(self, arg: Node, groups: int, exponent: float) -> None:
         super().__init__(arg, groups)
-        self.exponent, self.nonnegative = exponent, exponent < 1
+        self.exponent = exponent
+        self.partial = self.nonnegative = exponent < 1
 
     def value(self, u: Array) -> Array:
         sizes = self._sizes(u)
         # Dividing by the entry that dominates keeps large exponents from overflowing.
+        if u.ndim == 1 and self.exponent > 1 and (top := largest(sizes)) > 0:
+            # One vector, as in every round of a run: floats are twice as quick as short arrays.
+            powers = float(np.add.reduce((sizes / top) ** self.exponent))
+            return np.array([top * powers ** (1 / self.exponent)])
         unit = (sizes.max if self.exponent > 0 else sizes.min)(axis=-1, keepdims=True)
-        total = ((sizes / unit) ** self.exponent).sum(axis=-1, keepdims=True)
+        total = ((sizes / _nonzero(unit)) ** self.exponent).sum(axis=-1, keepdims=True)
         return np.where(unit == 0, 0.0, unit * total ** (1 / self.exponent))
 
     def slope(self, u: Array) -> Array:
         sizes = self._sizes(u)
         if self.exponent > 1:
-            unit = sizes.max(axis=-1, keepdims=True)
-            scaled = sizes / unit
-            slopes = np.sign(u) * (scaled / self.value(scaled)) ** (self.exponent - 1)
-            return np.where(unit == 0, 0.0, slopes)
+            scaled = sizes / _nonzero(sizes.max(axis=-1, keepdims=True))
+            return np.sign(u) * (scaled / _nonzero(self.value(scaled))) ** (self.exponent - 1)
         # The slope is constant along rays, so at the tip that of any ray will do.
         norm = self.value(sizes)
         sizes = np.where(norm == 0, self._ray(sizes), sizes)
@@ -106,6 +107,11 @@ class PNorm(Reduction):
         return np.where(sizes == 0, 1.0, np.inf)
 
 
+def _nonzero(divisors: Array) -> Array:
+    """With 1 for each 0, where what is divided is 0 too."""
+    return divisors + (divisors == 0)
+
+
 class Largest(Reduction):
     def value(self, u: Array) -> Array:
         return np.maximum.reduce(u, axis=-1, keepdims=True)
@@ -116,8 +122,6 @@ class Largest(Reduction):
 
 
 class LogSumExp(Reduction):
-    partial = True
-
     def value(self, u: Array) -> Array:
         if self.width > 100:
             return special.logsumexp(u, axis=-1, keepdims=True)

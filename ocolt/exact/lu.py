@@ -8,6 +8,7 @@ largest entry of each, and stores only what is not zero.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ocolt.common.arrays import Array
 from ocolt.exact.factors import factorized
@@ -16,6 +17,8 @@ from ocolt.exact.vectors import Places, Sparse, empty_sparse, to_scipy
 
 _ROW_CLASSES = 3
 """Rows whose lengths are within this factor are taken in their own order, which saves a sort."""
+_WORD = 32
+"""The steps that a row still needs are a set of bits, so many to an index."""
 
 
 class SmallFactors(NamedTuple):
@@ -56,13 +59,13 @@ def _factorize(factors: SmallFactors, matrix: Sparse, side: int) -> None:
     _order_rows(matrix, side, rows)
     for column in range(side):
         step_of[column] = last_seen[column] = side
+        pending[column] = 0
     in_lower = in_upper = 0
     for k in range(side):
         # `row` starts as the matrix's, and then loses a multiple of each `pending` step's row.
         source, source_row, multiple = matrix, np.intp(rows[k]), -1.0
-        waiting = 0
+        waiting = word = 0
         while True:
-            # Later columns tend to have later steps, so going backwards keeps insertions short.
             first, end = np.intp(source.starts[source_row]), np.intp(source.starts[source_row + 1])
             for stored in range(end - 1, first - 1, -1):
                 column = source.columns[stored]
@@ -72,7 +75,7 @@ def _factorize(factors: SmallFactors, matrix: Sparse, side: int) -> None:
                 last_seen[column] = k
                 row[column] = -multiple * source.values[stored]
                 if step_of[column] < k:
-                    _insert(pending, waiting, step_of[column])
+                    _mark(pending, step_of[column])
                     waiting += 1
                 else:
                     upper.columns[in_upper] = column
@@ -80,7 +83,9 @@ def _factorize(factors: SmallFactors, matrix: Sparse, side: int) -> None:
             if waiting == 0:
                 break
             waiting -= 1
-            source, source_row = upper, np.intp(pending[waiting])
+            source, source_row = upper, _take_first(pending, word)
+            # A step's row brings in later steps only.
+            word = source_row // _WORD
             multiple = row[columns[source_row]] * reciprocals[source_row]
             lower.columns[in_lower], lower.values[in_lower] = source_row, multiple
             in_lower += 1
@@ -101,11 +106,23 @@ def _factorize(factors: SmallFactors, matrix: Sparse, side: int) -> None:
 
 
 @forced_inline
-def _insert(descending: Places, count: int, value: int) -> None:
-    while count > 0 and descending[count - 1] < value:
-        descending[count] = descending[count - 1]
-        count -= 1
-    descending[count] = value
+def _mark(bits: Places, step: int) -> None:
+    bits[step // _WORD] |= np.uint32(1) << (step % _WORD)
+
+
+@forced_inline
+def _take_first(bits: Places, word: int) -> Any:
+    """Clears the lowest bit that is set, from this word on, and returns its step."""
+    while bits[word] == 0:
+        word += 1
+    step = _WORD * word + _lowest_bit(bits[word])
+    bits[word] &= bits[word] - 1
+    return step
+
+
+@compiled_as(lambda word: np.intp(trailing_zeros(word)))
+def _lowest_bit(word: int) -> int:
+    return int(word ^ (word - 1)).bit_length() - 1
 
 
 @jitable
