@@ -120,7 +120,7 @@ def _take_first(bits: Places, word: int) -> Any:
     return step
 
 
-@compiled_as(lambda word: np.intp(trailing_zeros(word)))
+@compiled_as(lambda word: np.intp(trailing_zeros(word)))  # type: ignore[call-arg]
 def _lowest_bit(word: int) -> int:
     return int(word ^ (word - 1)).bit_length() - 1
 

@@ -20,10 +20,10 @@ from ocolt.exact.template import Template
 
 
 class _Expansion(NamedTuple):
-    """Some cones, as the rows planes · s >= 0 and the cost ½ |bends · (change of s)|²."""
+    """Some cones, as the rows planes · s >= 0 and the cost ½ |roots · (change of s)|²."""
 
     planes: sp.csr_array
-    bends: sp.csr_array
+    roots: sp.csr_array
 
 
 def quadratic_step(data: ConeData, y: Array) -> Array | None:
@@ -36,8 +36,8 @@ def quadratic_step(data: ConeData, y: Array) -> Array | None:
     # Any other second-order cone has a tip, at which the answer may well lie.
     is_square = (np.diff(A.indptr)[first] == 0) & (slack[first] > 0)
     parts = _squares(cones, is_square, slack, z), _exponentials(cones, slack, z)
-    planes, bends = (sp.vstack(rows, format="csr") for rows in zip(*parts, strict=True))
-    if not (planes.nnz and np.isfinite(planes.data).all() and np.isfinite(bends.data).all()):
+    planes, roots = (sp.vstack(rows, format="csr") for rows in zip(*parts, strict=True))
+    if not (planes.nnz and np.isfinite(planes.data).all() and np.isfinite(roots.data).all()):
         return None
 
     replaced = np.isin(cones.owner, cones.owner[planes.indices])
@@ -49,7 +49,7 @@ def quadratic_step(data: ConeData, y: Array) -> Array | None:
         second_order=tuple(cones.kinds[0][~is_square].tolist()),
         exponential=0,
     )
-    curved = bends @ A
+    curved = roots @ A
     # The unknown is the move, so that no large constant in the objective hides the last digits.
     vectors = np.concatenate([P @ x + data.q, -(rows @ slack), [0.0]])
     primary = np.arange(n)[data.structure.primary]
@@ -58,7 +58,7 @@ def quadratic_step(data: ConeData, y: Array) -> Array | None:
     if answer.claim or not np.isfinite(answer.y).all():
         return None
     move, multipliers = answer.y[:n], answer.y[n:]
-    return np.concatenate([x + move, rows.T @ multipliers + bends.T @ (curved @ move)])
+    return np.concatenate([x + move, rows.T @ multipliers + roots.T @ (curved @ move)])
 
 
 def _squares(cones: Cones, chosen: Mask, slack: Array, z: Array) -> _Expansion:

@@ -10,7 +10,6 @@ from ocolt.errors import InfeasibleError, SolverError, UnboundedError
 from ocolt.exact.accuracy import CERTIFIED
 from ocolt.exact.chords import with_chords
 from ocolt.exact.data import ConeData
-from ocolt.exact.flat import at_end_of_tails
 from ocolt.exact.forward_error import with_error
 from ocolt.exact.newton import BRIEF, CAUTIOUS, DOGGED, WARM
 from ocolt.exact.point import Point, settled
@@ -20,6 +19,7 @@ from ocolt.exact.rays import curved_descent, proves_descent, proves_empty
 from ocolt.exact.refinement import refine
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.solvers import interior
+from ocolt.exact.tail_ends import at_end_of_tails
 from ocolt.exact.zeros import zeros_near
 
 # Levels of the backward error, from worst to best.

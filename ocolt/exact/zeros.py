@@ -4,7 +4,7 @@ At u = 0 the curvature of |u|^1.1 or u log u is infinite: the zero is *sharp*. T
 and so is that of the square in (u²)³: the zero is *flat*. `chords.py` solves programs with either.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Zeros(NamedTuple):
     """One entry for each row u that is nearly zero. Its cone bounds v by a function of u / w.
 
     Attributes:
+        flat: Whether the zero is flat, and not sharp.
         width: δ, the length of the chord from u = 0.
         on_v, on_u: The coefficients in two linear inequalities that put a kink in the cone's place.
     """
@@ -38,19 +39,19 @@ class Zeros(NamedTuple):
     on_v: Array
     on_u: Array
 
-    def among(self, kept: Mask) -> Self:
-        return self._make(field[kept] for field in self)
+    def among(self, kept: Mask) -> "Zeros":
+        return Zeros._make(field[kept] for field in self)
 
-    def joined(self, other: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+    def joined(self, other: "Zeros") -> "Zeros":
+        return Zeros._make(map(np.concatenate, zip(self, other, strict=True)))
 
-    def levelled(self) -> Self:
+    def levelled(self) -> "Zeros":
         """With no more than v >= 0 in the place of each flat cone, which relaxes it."""
         return self._replace(on_u=self.on_u * ~self.flat[:, None])
 
 
 def zeros_near(scaled: Scaled, *, loosely: bool = False) -> Zeros:
-    """Those near the point that gave the units."""
+    """Those near the point that gave the units; `loosely`, also flat ones further from it."""
     data = scaled.data
     slack = data.slack(scaled.origin)
     scales = np.abs(data.b) + abs(data.matrices.A) @ data.structure.sizes * scaled.scale
@@ -58,7 +59,8 @@ def zeros_near(scaled: Scaled, *, loosely: bool = False) -> Zeros:
     scales[scales == 0] = 1.0
     cones = data.structure.cones
     powers = _of_powers(cones, slack, scales, _LOOSELY_FLAT if loosely else _FLAT)
-    return _of_entropies(cones, slack, scales).joined(powers)
+    zeros = _of_entropies(cones, slack, scales).joined(powers)
+    return zeros.among(np.isfinite(zeros.on_u[:, 0]))
 
 
 def _of_entropies(cones: Cones, slack: Array, scales: Array) -> Zeros:

@@ -28,9 +28,10 @@ class YuanLamperski(Method):
         squares O(T^(1−β)). For strongly convex losses the first two are O(log T) and O(√(T log T)).
 
     Reference:
-        Yuan and Lamperski, "Online convex optimization for cumulative constraints", NeurIPS 2018.
-        The rates are checked against its abstract and the slides of Yi et al., and the form of the
-        update against the code of the COLDQ authors; the update is not checked against the paper.
+        Yuan and Lamperski, "Online convex optimization for cumulative constraints", in the
+        [proceedings of NeurIPS 2018](https://papers.neurips.cc/paper_files/paper/2018). The rates
+        are checked against its abstract and the slides of Yi et al., and the form of the update
+        against the code of the COLDQ authors; the update is not checked against the paper.
 
     Args:
         beta: β, in (0, 1); 1/2 by default.

@@ -183,5 +183,5 @@ def _accuracies(runs: Sequence[Shown], look: Look) -> Iterator[Panel]:
     if any(run.has_errors for run in runs):
         errors = {look.label(run.label): run.run.error for run in runs}
         draw = partial(plot_accuracy, values=errors, name="error", limit=CERTIFIED_ERROR)
-        caption = "The estimated distance of the steps from the exact ones, in the same way."
+        caption = "The estimated error of the steps, each stretch of rounds by its worst."
         yield Panel("errors", caption, draw)
