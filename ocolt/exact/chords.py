@@ -8,7 +8,10 @@ At a flat zero a steeper kink finds the point. That is the answer only if it is 
 when the kink is levelled.
 """
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,23 +21,31 @@ from ocolt.exact.correction import in_x
 from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Extended, rounding_of
 from ocolt.exact.forward_error import with_error
-from ocolt.exact.point import SETTLED, Point, settled
+from ocolt.exact.point import SETTLED, Point, is_plain, settled
 from ocolt.exact.refinement import refine
 from ocolt.exact.scaled import Scaled
+from ocolt.exact.scaling import FLOOR
 from ocolt.exact.solvers import interior
 from ocolt.exact.stacked import Matrix, Stacked
 from ocolt.exact.zeros import CHORD, Zeros, zeros_near
 
-_AT_KINK = 0.1
-"""A u within this share of δ is at its kink."""
+_AT_KINK = 100.0
+"""A u within this many δ of zero is at its kink, but for the backward error of a settled point."""
 _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
 
 
-def with_chords(data: ConeData, y: Array, zeros: Zeros) -> Point | None:
-    """A certified point, if there is one at these zeros, which are near `y`."""
+Solve: TypeAlias = Callable[[ConeData], Point | None]
+
+
+def with_chords(data: ConeData, y: Array, zeros: Zeros, solve: Solve) -> Point | None:
+    """A certified point, if there is one at these zeros, which are near `y`.
+
+    Args:
+        solve: The sturdiest way to solve a program, for one that resists the quick ways.
+    """
     owner = data.structure.cones.owner
     tried = zeros.u
     for _ in range(_TRIES):
@@ -42,6 +53,10 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros) -> Point | None:
             break
         program = _KinkedProgram(data, zeros)
         point = program.solve_from(y)
+        if not (settled(point) or zeros.flat.any()):
+            if (sturdy := solve(program.data)) is None or not sturdy.accuracy.certified:
+                break
+            point = sturdy
         y, left = program.original_point(point.y), zeros.u[~program.at_kink(point.y)]
         # With a kink for its outer square, x⁸ is still as flat as x⁴.
         inner = zeros_near(Scaled(data, y), loosely=not settled(point))
@@ -74,19 +89,19 @@ class _KinkedProgram:
         self._entries = sp.block_diag([sp.eye_array(n), self._rows], format="csr")
         nonneg = linear.shape[0] - cones.zero
         self._cones = replace(cones.curved_among(~replaced), zero=cones.zero, nonneg=nonneg)
-        self._data = self._with_kinks_at(0.0)
+        self.data = self._restated()
 
     def solve_from(self, y: Array) -> Point:
         """Its answer, which among ties is near this point of the original program."""
         n = self._original.structure.n
         start = np.concatenate([y[:n], self._rows.maximum(0) @ y[n:]])
-        point = refine(self._data, start)
-        return point if settled(point) else _solved_afresh(self._data)
+        point = refine(self.data, start)
+        return point if settled(point) else refine(self.data, interior.solve(self.data).y)
 
     def at_kink(self, y: Array) -> Mask:
-        return self.heights(y) <= _AT_KINK
+        return self._heights(y) <= _AT_KINK
 
-    def heights(self, y: Array) -> Array:
+    def _heights(self, y: Array) -> Array:
         """Each |u| / δ."""
         return np.abs(self._original.slack(y)[self._zeros.u]) / self._zeros.width
 
@@ -95,49 +110,52 @@ class _KinkedProgram:
 
     def original_answer(self, point: Point) -> Point:
         """From its own answer at the kinks. The error is infinite if that is none after all."""
-        program, point = self, with_error(self._data, point)
+        program, point = self, with_error(self.data, point)
         if not point.accuracy.certified:
             return point
-        error = point.error + self._effect_of_sharp_chords(point)
+        error = point.error + self._effect_of_chords(point)
         if self._zeros.flat.any():
             program = _KinkedProgram(self._original, self._zeros.levelled())
-            point = _refined_exactly(program._data, point.y)
-            holds = program.at_kink(point.y).all() and _is_stationary(program._data, point.y)
-            off_kink = CHORD * program.heights(point.y).max()
-            error += point.error + off_kink if holds else np.inf
-        return point._replace(y=program.original_point(point.y), error=error, judged=True)
+            point = _refined_exactly(program.data, point.y)
+            holds = program.at_kink(point.y).all() and _is_stationary(program.data, point.y)
+            error += point.error + CHORD * program._heights(point.y).max() if holds else np.inf
+        answer = point._replace(y=program.original_point(point.y), error=error)
+        return answer._replace(judged=point.judged or not is_plain(answer))
 
-    def _effect_of_sharp_chords(self, point: Point) -> float:
-        """How far x moves if their kinks are at δ."""
-        if self._zeros.flat.all():
+    def _effect_of_chords(self, point: Point) -> float:
+        """How far x moves if each sharp u is δ from zero, or as far as it is if that is more."""
+        zeros = self._zeros
+        if zeros.flat.all():
             return 0.0
-        y, data = point.y, self._with_kinks_at(self._zeros.width * ~self._zeros.flat)
-        # First from the same point, so that a tie does not look like an error.
-        moved = _refined_exactly(data, y)
-        if not moved.accuracy.certified:
-            moved = with_error(data, _solved_afresh(data))
-        measured = in_x(Scaled(data, y), moved.y - y) + moved.error
-        # A quick estimate of the error is the effect of a change of at least EPS.
-        return measured if point.judged else min(measured, point.error * CHORD / EPS)
+        heights = np.maximum(self._heights(point.y), 1.0) * ~zeros.flat
+        if not point.judged:
+            # The quick estimate is the effect of a backward error, and no unit is below FLOOR.
+            return point.error * heights.max() * CHORD / FLOOR / max(point.backward_error, EPS)
+        data = self._with_kinks_at(heights * zeros.width)
+        # From the same point, so that a tie does not look like an error.
+        moved = _refined_exactly(data, point.y)
+        return in_x(Scaled(data, point.y), moved.y - point.y) + moved.error
 
-    def _with_kinks_at(self, places: Array | float) -> ConeData:
+    def _with_kinks_at(self, places: Array) -> ConeData:
+        change = np.zeros(self._original.c.size)
+        change[self._original.structure.n + self._zeros.u] = places
+        data = copy(self.data)
+        data.c = data.c + self._entries @ change
+        return data
+
+    def _restated(self) -> ConeData:
         original, n = self._original, self._original.structure.n
-        lost, c = rounding_of(original), original.c.copy()
-        c[n + self._zeros.u] += places
+        lost = rounding_of(original)
         P, A = sp.csr_array(original.matrices.P), sp.csr_array(original.matrices.A)
         data = Stacked(
             self._cones,
             Matrix(P, lost.kkt[:n, :n]),
             Matrix(self._rows @ A, self._rows @ lost.kkt[n:, :n]),
-            Extended(self._entries @ c, self._entries @ lost.c),
+            Extended(self._entries @ original.c, self._entries @ lost.c),
             np.arange(n)[original.structure.primary],
         ).data
         data.least_length = original.least_length
         return data
-
-
-def _solved_afresh(data: ConeData) -> Point:
-    return refine(data, interior.solve(data).y)
 
 
 def _refined_exactly(data: ConeData, y: Array) -> Point:

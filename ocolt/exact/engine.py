@@ -7,11 +7,10 @@ import numpy as np
 from ocolt.errors import DataError
 from ocolt.exact.backoff import Backoff
 from ocolt.exact.data import ConeData, Structure
-from ocolt.exact.forward_error import with_error
 from ocolt.exact.newton import USUAL, WARM, Effort
 from ocolt.exact.point import PLAIN_ERROR, SETTLED, Point, settled
 from ocolt.exact.refinement import Refiner
-from ocolt.exact.search import Search
+from ocolt.exact.search import Search, judged
 from ocolt.exact.solvers.active_set import ActiveSet
 from ocolt.exact.solvers.splitting import Splitting
 from ocolt.exact.tangency import from_tighter_cones
@@ -67,7 +66,7 @@ class Engine:
         if not np.vdot(data.c, data.c) < np.inf:
             raise DataError("a step's inputs are NaN or beyond 1e154; rescale the data or steps.")
         if point is not None and settled(point):
-            point = with_error(data, point)
+            point = judged(data, point)
             if point.accuracy.certified:
                 return point
             # Another start may end on a face that is better conditioned.
@@ -78,7 +77,7 @@ class Engine:
             with np.errstate(all="ignore"):
                 point = Search(data, self._subject).finish(self._first_tries(data, point))
             remember(self._memory, data.c, point.y)
-        return with_error(data, point)
+        return judged(data, point)
 
     def _first_tries(self, data: ConeData, unsettled: Point | None) -> Iterator[Point]:
         if unsettled is not None:

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ocolt.common.arrays import EPS, Array, Mask
-from ocolt.exact.accuracy import CERTIFIED, CERTIFIED_ERROR
+from ocolt.exact.accuracy import CERTIFIED_ERROR
 from ocolt.exact.correction import EXACT, Correction, Corrector, Linearized, Shifts, in_x
 from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Equations, Extended
-from ocolt.exact.point import PLAIN_ERROR, SETTLED, Point
+from ocolt.exact.point import PLAIN_ERROR, SETTLED, Point, is_plain
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.tails import distance_along_tail, is_at_flat_zero
 
@@ -52,7 +52,7 @@ _FEWEST_STEPS, _MOST_STEPS, _WORK = 15, 150, 3e6
 
 def with_error(data: ConeData, point: Point) -> Point:
     """The point with its `error`. One whose quick estimate is small already comes back as it is."""
-    if (point.error <= PLAIN_ERROR and point.residual <= CERTIFIED) or point.judged:
+    if is_plain(point) or point.judged:
         return point
     point = point._replace(judged=True)
     with np.errstate(all="ignore"):

@@ -37,3 +37,8 @@ class Point(NamedTuple):
 def settled(point: Point) -> bool:
     """Whether it is pointless to look further."""
     return point.backward_error <= SETTLED and point.residual <= 0.1 * CERTIFIED
+
+
+def is_plain(point: Point) -> bool:
+    """Whether its quick estimate is small enough to be believed."""
+    return point.error <= PLAIN_ERROR and point.residual <= CERTIFIED

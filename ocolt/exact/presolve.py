@@ -15,9 +15,9 @@ from ocolt.common.arrays import EPS, Array, Indices, length
 from ocolt.errors import SolverError, UnboundedError
 from ocolt.exact.engine import Engine
 from ocolt.exact.extended import Equations, Extended, symmetric
-from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import PLAIN_ERROR, Point
 from ocolt.exact.scaled import Scaled
+from ocolt.exact.search import judged
 from ocolt.exact.stacked import Matrix, Stacked
 
 _GROWTH = 4
@@ -104,7 +104,7 @@ class _Reduction:
                 break
             # The costs take up what the gradient lost, as when large terms cancelled.
             self.small = Stacked(small.cones, small.P, small.A, small.c.plus(missed), small.primary)
-        return with_error(whole.data, Point(y.high, np.inf, np.inf))
+        return judged(whole.data, Point(y.high, np.inf, np.inf))
 
     def _lifted(self, equations: Equations, point: Array) -> Extended:
         y = Extended.of(np.zeros(self._whole.c.high.size))

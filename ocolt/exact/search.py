@@ -8,11 +8,10 @@ import numpy as np
 from ocolt.common.arrays import Array, Indices, largest
 from ocolt.errors import InfeasibleError, SolverError, UnboundedError
 from ocolt.exact.accuracy import CERTIFIED
-from ocolt.exact.chords import with_chords
 from ocolt.exact.data import ConeData
-from ocolt.exact.forward_error import with_error
+from ocolt.exact.judging import Judge
 from ocolt.exact.newton import BRIEF, CAUTIOUS, DOGGED, WARM
-from ocolt.exact.point import Point, settled
+from ocolt.exact.point import Point, is_plain, settled
 from ocolt.exact.proximal import proximal_step
 from ocolt.exact.quadratic_model import quadratic_step
 from ocolt.exact.rays import curved_descent, proves_descent, proves_empty
@@ -20,7 +19,6 @@ from ocolt.exact.refinement import refine
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.solvers import interior
 from ocolt.exact.tail_ends import at_end_of_tails
-from ocolt.exact.zeros import zeros_near
 
 # Levels of the backward error, from worst to best.
 _GIVES_UNITS = 1e-2
@@ -54,9 +52,9 @@ _CLEARLY_POSITIVE = 1e-8
 class Search:
     """One solve: tries each way until a point is certified, and keeps the best."""
 
-    def __init__(self, data: ConeData, subject: str) -> None:
+    def __init__(self, data: ConeData, subject: str, *, chords: bool = True) -> None:
         self._data, self._subject = data, subject
-        self._zeros_tried: set[tuple[bytes, bool]] = set()
+        self._judge = Judge(data, solved_or_none if chords else None)
         self._best = Point(data.c, np.inf, np.inf)
         self._claim: str | None = None
         self._may_descend = bool(data.q.any())
@@ -69,33 +67,17 @@ class Search:
                 self._check_curved_descent()
             if point.backward_error <= worth_judging or settled(point):
                 worth_judging = _CLEARLY_BETTER * point.backward_error
-                judged = with_error(self._data, point)
-                if judged.accuracy.certified:
-                    return judged
-                point = judged
-            if answer := self._at_zeros(point):
-                return answer
+                point = self._judge(point)
+            elif point.backward_error <= _USABLE and self._data.matrices.dense:
+                point = self._judge.at_zeros(point) or point
+            if point.accuracy.certified and (point.judged or is_plain(point)):
+                return point
             if point.judged and settled(point):
                 self._best = point
                 break
             if point.residual < self._best.residual:
                 self._best = point
         return self._last_resort()
-
-    def _at_zeros(self, point: Point) -> Point | None:
-        """The answer, if what stalls the point is the zero of a power or an entropy."""
-        data = self._data
-        # On a large program the try is dear, so it waits until extended precision has failed.
-        worthwhile = point.judged or (data.matrices.dense and point.backward_error <= _USABLE)
-        if data.structure.cones.polyhedral or not worthwhile:
-            return None
-        zeros = zeros_near(Scaled(data, point.y))
-        if not zeros.u.size and settled(point):
-            zeros = zeros_near(Scaled(data, point.y), loosely=True)
-        if (key := (zeros.u.tobytes(), settled(point))) in self._zeros_tried:
-            return None
-        self._zeros_tried.add(key)
-        return with_chords(data, point.y, zeros)
 
     def _attempts(self) -> Iterator[Point]:
         data = self._data
@@ -147,12 +129,12 @@ class Search:
     def _last_resort(self) -> Point:
         data, best = self._data, self._best
         if best.backward_error < np.inf:
-            best = with_error(data, best)
+            best = self._judge(best)
             if best.accuracy.certified:
                 return best
         usable = best.backward_error <= _USABLE
         if usable and (start := at_end_of_tails(data, best.y)) is not None:
-            beyond = with_error(data, refine(data, start))
+            beyond = self._judge(refine(data, start))
             if beyond.accuracy.certified:
                 return beyond
         if not usable:
@@ -214,3 +196,16 @@ class Search:
                 f"the objective has no minimum over {self._subject}: it keeps falling. Bound the "
                 "set, with cp.norm(x) <= R say."
             )
+
+
+def judged(data: ConeData, point: Point) -> Point:
+    """The point with its error, or a certified one that it leads to."""
+    return Judge(data, solved_or_none)(point)
+
+
+def solved_or_none(data: ConeData) -> Point | None:
+    """The answer of a program that only stands in for the user's, so that its failure is none."""
+    try:
+        return Search(data, "a stand-in", chords=False).finish(iter(()))
+    except (InfeasibleError, SolverError, UnboundedError):
+        return None

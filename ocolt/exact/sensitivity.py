@@ -7,9 +7,9 @@ from ocolt.common.arrays import EPS
 from ocolt.exact.correction import in_x
 from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Rounding
-from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import PLAIN_ERROR, Point
 from ocolt.exact.scaled import Scaled
+from ocolt.exact.search import judged
 
 
 def is_sensitive(data: ConeData, point: Point) -> bool:
@@ -28,5 +28,5 @@ def is_sensitive(data: ConeData, point: Point) -> bool:
     noise = EPS * terms * np.random.default_rng(0).uniform(-1, 1, terms.size)
     shaken = ConeData(data.matrices, data.c)
     shaken.source = Rounding(sp.csr_array(kkt.shape), noise)
-    moved = with_error(shaken, Point(point.y, point.backward_error, point.residual))
+    moved = judged(shaken, Point(point.y, point.backward_error, point.residual))
     return not in_x(Scaled(data, point.y), moved.y - point.y) + moved.error <= PLAIN_ERROR

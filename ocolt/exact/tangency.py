@@ -7,13 +7,12 @@ unique. From that answer, refinement in extended precision finds the true one.
 
 import numpy as np
 
-from ocolt.errors import InfeasibleError, SolverError, UnboundedError
 from ocolt.exact.cones.product import SECOND_ORDER
 from ocolt.exact.data import ConeData
 from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import Point
 from ocolt.exact.scaled import Scaled
-from ocolt.exact.search import Search
+from ocolt.exact.search import solved_or_none
 
 _RETREAT = 1e-10
 """In the units of the cone: far above rounding error, while its square is far below."""
@@ -30,9 +29,8 @@ def from_tighter_cones(data: ConeData, flagged: Point) -> Point:
     c = data.c.copy()
     with np.errstate(all="ignore"):
         c[sides] += _RETREAT / Scaled(data, flagged.y).factors[sides]
-        try:
-            start = Search(ConeData(data.matrices, c), "the tighter set").finish(iter(()))
-        except (InfeasibleError, SolverError, UnboundedError):
-            return flagged
+        start = solved_or_none(ConeData(data.matrices, c))
+    if start is None:
+        return flagged
     point = with_error(data, Point(start.y, _RETREAT, _RETREAT))
     return point if point.accuracy.certified else flagged

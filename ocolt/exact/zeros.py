@@ -12,8 +12,8 @@ from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.cones import Cones
 from ocolt.exact.scaled import Scaled
 
-CHORD = 1e-11
-"""δ, relative to the scale of u: a hundredth of the error that is certified."""
+CHORD = 1e-15
+"""δ, relative to the scale of u: a few rounding errors."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
 _FLAT = 1e-6

@@ -1,0 +1,48 @@
+"""Finds the error of a point whose quick estimate is too large, by the way that suits it."""
+
+import numpy as np
+
+from ocolt.exact.chords import Solve, with_chords
+from ocolt.exact.data import ConeData
+from ocolt.exact.forward_error import with_error
+from ocolt.exact.point import Point, is_plain, settled
+from ocolt.exact.scaled import Scaled
+from ocolt.exact.zeros import zeros_near
+
+
+class Judge:
+    """Judges the points of one solve, and remembers the zeros that it has tried.
+
+    Args:
+        solve: For the programs with chords; without it, none is tried.
+    """
+
+    def __init__(self, data: ConeData, solve: Solve | None) -> None:
+        self._data, self._solve = data, solve
+        self._tried: set[tuple[bytes, bool]] = set()
+
+    def __call__(self, point: Point) -> Point:
+        """The point with its error, or a certified one that it has led to."""
+        if is_plain(point) or point.judged:
+            return point
+        # At a sharp zero, extended precision takes dozens of steps if it converges at all.
+        if answer := self.at_zeros(point, if_sharp=True):
+            return answer
+        point = with_error(self._data, point)
+        return point if point.accuracy.certified else self.at_zeros(point) or point
+
+    @np.errstate(all="ignore")
+    def at_zeros(self, point: Point, *, if_sharp: bool = False) -> Point | None:
+        """The certified answer, if what stalls the point is the zero of a power or an entropy."""
+        if self._solve is None or self._data.structure.cones.polyhedral:
+            return None
+        scaled = Scaled(self._data, point.y)
+        zeros = zeros_near(scaled)
+        if if_sharp and zeros.flat.all():
+            return None
+        if not zeros.u.size and settled(point):
+            zeros = zeros_near(scaled, loosely=True)
+        if (key := (zeros.u.tobytes(), settled(point))) in self._tried:
+            return None
+        self._tried.add(key)
+        return with_chords(self._data, point.y, zeros, self._solve)
