@@ -27,10 +27,12 @@ from ocolt.exact.scaled import Scaled
 from ocolt.exact.scaling import FLOOR
 from ocolt.exact.solvers import interior
 from ocolt.exact.stacked import Matrix, Stacked
-from ocolt.exact.zeros import CHORD, Zeros, zeros_near
+from ocolt.exact.zeros import Zeros, zeros_near
 
-_AT_KINK = 100.0
-"""A u within this many δ of zero is at its kink, but for the backward error of a settled point."""
+_AT_KINK = 1e-13
+"""A u within this share of its scale is zero, but for the backward error of a settled point."""
+_SMALL_EFFECT = 1e-10
+"""A quick bound on the effect of the chords is kept up to here; above, the effect is measured."""
 _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
 _TRIES = 8
@@ -40,10 +42,11 @@ _TRIES = 8
 Solve: TypeAlias = Callable[[ConeData], Point | None]
 
 
-def with_chords(data: ConeData, y: Array, zeros: Zeros, solve: Solve) -> Point | None:
+def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Solve) -> Point | None:
     """A certified point, if there is one at these zeros, which are near `y`.
 
     Args:
+        chord: δ, relative to the scale of each u.
         solve: The sturdiest way to solve a program, for one that resists the quick ways.
     """
     owner = data.structure.cones.owner
@@ -59,14 +62,14 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, solve: Solve) -> Point |
             point = sturdy
         y, left = program.original_point(point.y), zeros.u[~program.at_kink(point.y)]
         # With a kink for its outer square, x⁸ is still as flat as x⁴.
-        inner = zeros_near(Scaled(data, y), loosely=not settled(point))
+        inner = zeros_near(Scaled(data, y), chord=chord, loosely=not settled(point))
         inner = inner.among(~np.isin(inner.u, tried))
         if inner.u.size:
             zeros, tried = zeros.joined(inner), np.concatenate([tried, inner.u])
         elif left.size:
             zeros = zeros.among(~np.isin(owner[zeros.u], owner[left]))
         else:
-            answer = program.original_answer(point)
+            answer = program.original_answer(point, chord)
             return answer if answer.accuracy.certified else None
     return None
 
@@ -102,36 +105,37 @@ class _KinkedProgram:
         return self._heights(y) <= _AT_KINK
 
     def _heights(self, y: Array) -> Array:
-        """Each |u| / δ."""
-        return np.abs(self._original.slack(y)[self._zeros.u]) / self._zeros.width
+        """Each |u|, relative to its scale."""
+        return np.abs(self._original.slack(y)[self._zeros.u]) / self._zeros.scale
 
     def original_point(self, y: Array) -> Array:
         return self._entries.T @ y
 
-    def original_answer(self, point: Point) -> Point:
+    def original_answer(self, point: Point, chord: float) -> Point:
         """From its own answer at the kinks. The error is infinite if that is none after all."""
         program, point = self, with_error(self.data, point)
         if not point.accuracy.certified:
             return point
-        error = point.error + self._effect_of_chords(point)
+        error = point.error + self._effect_of_chords(point, chord)
         if self._zeros.flat.any():
             program = _KinkedProgram(self._original, self._zeros.levelled())
             point = _refined_exactly(program.data, point.y)
             holds = program.at_kink(point.y).all() and _is_stationary(program.data, point.y)
-            error += point.error + CHORD * program._heights(point.y).max() if holds else np.inf
+            error += point.error + program._heights(point.y).max() if holds else np.inf
         answer = point._replace(y=program.original_point(point.y), error=error)
         return answer._replace(judged=point.judged or not is_plain(answer))
 
-    def _effect_of_chords(self, point: Point) -> float:
+    def _effect_of_chords(self, point: Point, chord: float) -> float:
         """How far x moves if each sharp u is δ from zero, or as far as it is if that is more."""
         zeros = self._zeros
         if zeros.flat.all():
             return 0.0
-        heights = np.maximum(self._heights(point.y), 1.0) * ~zeros.flat
-        if not point.judged:
-            # The quick estimate is the effect of a backward error, and no unit is below FLOOR.
-            return point.error * heights.max() * CHORD / FLOOR / max(point.backward_error, EPS)
-        data = self._with_kinks_at(heights * zeros.width)
+        heights = np.maximum(self._heights(point.y), chord) * ~zeros.flat
+        # A quick estimate is the effect of the backward error, and no unit is below FLOOR.
+        bound = point.error * heights.max() / FLOOR / max(point.backward_error, EPS)
+        if not point.judged and bound <= _SMALL_EFFECT:
+            return float(bound)
+        data = self._with_kinks_at(heights * zeros.scale)
         # From the same point, so that a tie does not look like an error.
         moved = _refined_exactly(data, point.y)
         return in_x(Scaled(data, point.y), moved.y - point.y) + moved.error

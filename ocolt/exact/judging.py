@@ -7,7 +7,7 @@ from ocolt.exact.data import ConeData
 from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import Point, is_plain, settled
 from ocolt.exact.scaled import Scaled
-from ocolt.exact.zeros import zeros_near
+from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, zeros_near
 
 
 class Judge:
@@ -19,7 +19,7 @@ class Judge:
 
     def __init__(self, data: ConeData, solve: Solve | None) -> None:
         self._data, self._solve = data, solve
-        self._tried: set[tuple[bytes, bool]] = set()
+        self._tried: set[tuple[bytes, bool, float]] = set()
 
     def __call__(self, point: Point) -> Point:
         """The point with its error, or a certified one that it has led to."""
@@ -36,13 +36,13 @@ class Judge:
         """The certified answer, if what stalls the point is the zero of a power or an entropy."""
         if self._solve is None or self._data.structure.cones.polyhedral:
             return None
-        scaled = Scaled(self._data, point.y)
-        zeros = zeros_near(scaled)
+        scaled, chord = Scaled(self._data, point.y), LONG_CHORD if point.judged else SHORT_CHORD
+        zeros = zeros_near(scaled, chord=chord)
         if if_sharp and zeros.flat.all():
             return None
         if not zeros.u.size and settled(point):
-            zeros = zeros_near(scaled, loosely=True)
-        if (key := (zeros.u.tobytes(), settled(point))) in self._tried:
+            zeros = zeros_near(scaled, chord=chord, loosely=True)
+        if (key := (zeros.u.tobytes(), settled(point), chord)) in self._tried:
             return None
         self._tried.add(key)
-        return with_chords(self._data, point.y, zeros, self._solve)
+        return with_chords(self._data, point.y, zeros, chord, self._solve)

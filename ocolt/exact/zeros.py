@@ -12,8 +12,10 @@ from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.cones import Cones
 from ocolt.exact.scaled import Scaled
 
-CHORD = 1e-15
-"""δ, relative to the scale of u: a few rounding errors."""
+SHORT_CHORD = 1e-15
+"""A δ, relative to the scale of u, of a few rounding errors."""
+LONG_CHORD = 1e-11
+"""A δ that is a hundredth of the error that is certified. Its steeper kink holds more."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
 _FLAT = 1e-6
@@ -27,7 +29,7 @@ class Zeros(NamedTuple):
 
     Attributes:
         flat: Whether the zero is flat, and not sharp.
-        width: δ, the length of the chord from u = 0.
+        scale: That of u.
         on_v, on_u: The coefficients in two linear inequalities that put a kink in the cone's place.
     """
 
@@ -35,7 +37,7 @@ class Zeros(NamedTuple):
     v: Indices
     w: Indices
     flat: Mask
-    width: Array
+    scale: Array
     on_v: Array
     on_u: Array
 
@@ -50,7 +52,7 @@ class Zeros(NamedTuple):
         return self._replace(on_u=self.on_u * ~self.flat[:, None])
 
 
-def zeros_near(scaled: Scaled, *, loosely: bool = False) -> Zeros:
+def zeros_near(scaled: Scaled, *, chord: float = SHORT_CHORD, loosely: bool = False) -> Zeros:
     """Those near the point that gave the units; `loosely`, also flat ones further from it."""
     data = scaled.data
     slack = data.slack(scaled.origin)
@@ -58,23 +60,23 @@ def zeros_near(scaled: Scaled, *, loosely: bool = False) -> Zeros:
     # An empty row is at zero on any scale.
     scales[scales == 0] = 1.0
     cones = data.structure.cones
-    powers = _of_powers(cones, slack, scales, _LOOSELY_FLAT if loosely else _FLAT)
-    zeros = _of_entropies(cones, slack, scales).joined(powers)
+    powers = _of_powers(cones, slack, scales, chord, _LOOSELY_FLAT if loosely else _FLAT)
+    zeros = _of_entropies(cones, slack, scales, chord).joined(powers)
     return zeros.among(np.isfinite(zeros.on_u[:, 0]))
 
 
-def _of_entropies(cones: Cones, slack: Array, scales: Array) -> Zeros:
+def _of_entropies(cones: Cones, slack: Array, scales: Array, chord: float) -> Zeros:
     """The rows (v, u, w) of an exponential cone say that v <= u log(w / u), and that u >= 0."""
     v = cones.first_exponential + 3 * np.arange(cones.exponential)
     heights = np.abs(slack) / scales
     v = v[(heights[v + 1] < _SHARP) & (heights[v + 2] > _SHARP)]
-    u, w, width = v + 1, v + 2, CHORD * scales[v + 1]
+    u, w = v + 1, v + 2
     on_v = np.tile([-1.0, 0.0], (v.size, 1))
-    on_u = np.column_stack([np.log(slack[w] / width), np.ones(v.size)])
-    return Zeros(u, v, w, np.zeros(v.size, dtype=bool), width, on_v, on_u)
+    on_u = np.column_stack([np.log(slack[w] / (chord * scales[u])), np.ones(v.size)])
+    return Zeros(u, v, w, np.zeros(v.size, dtype=bool), scales[u], on_v, on_u)
 
 
-def _of_powers(cones: Cones, slack: Array, scales: Array, gentle: float) -> Zeros:
+def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, gentle: float) -> Zeros:
     """A power or second-order cone says that v >= w |u / w|^p, with v the smaller of two sides."""
     second_order = cones.starts[cones.linear :][: len(cones.second_order)]
     first = np.concatenate([second_order, cones.size - 3 * np.arange(len(cones.power), 0, -1)])
@@ -88,11 +90,11 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, gentle: float) -> Zero
     cone = first.searchsorted(u) - 1
     v, w, p = v[cone], w[cone], p[cone]
 
-    heights, flat, width = np.abs(slack) / scales, p >= 2, CHORD * scales[u]
+    heights, flat = np.abs(slack) / scales, p >= 2
     small = np.where(flat, heights[u] ** (p - 1) < gentle, heights[u] < _SHARP)
     near = ~np.isin(cone, cone[~small]) & (heights[w] > _SHARP)
     # A flat zero's true chord is too gentle for floats to see.
     steepened = np.maximum(1.0, scales[u] / slack[w]) ** (p - 1)
-    slope = np.where(flat, steepened, (width / slack[w]) ** (p - 1))
+    slope = np.where(flat, steepened, (chord * scales[u] / slack[w]) ** (p - 1))
     on_u = np.column_stack([slope, -slope])
-    return Zeros(u, v, w, flat, width, np.ones(on_u.shape), on_u).among(near)
+    return Zeros(u, v, w, flat, scales[u], np.ones(on_u.shape), on_u).among(near)

@@ -111,3 +111,24 @@ def test_the_best_plan_under_market_impact_is_certified_where_it_does_not_trade(
     plan = ocolt.best_plan(problem)
     assert plan.certified.all()
     np.testing.assert_allclose(plan.x, np.tile(start, (12, 1)), atol=1e-12)
+
+
+def test_a_sharp_fit_holds_against_a_pull_that_only_a_long_chord_resists():
+    # The slope 1.1 |u|^0.1 balances the pull at |u| = 1e-13.
+    x, pull = cp.Variable(3), 1.1 * 1e-13**0.1
+    best = np.array([0.4, -0.7, 0.2])
+    found = solve(cp.sum(cp.abs(x - best) ** 1.1) + pull * cp.sum(x), [cp.abs(x) <= 10])
+    assert found.certified
+    assert_honest(found, x, best - 1e-13)
+
+
+def test_trades_under_market_impact_and_fees_meet_their_optimality_condition():
+    w, held, gains = cp.Variable(6), cp.Parameter(6), cp.Parameter(6)
+    cost = 0.01 * cp.sum(cp.abs(w - held) ** 1.5) + 0.002 * cp.norm1(w - held)
+    program = ocolt.Program(cp.Problem(cp.Minimize(cost - gains @ w)))
+    best = np.full(6, 1 / 6)
+    for drawn in 0.004 * np.random.default_rng(0).normal(size=(5, 6)):
+        found = program.solve({gains: drawn, held: best})
+        best = best + np.sign(drawn) * (np.maximum(np.abs(drawn) - 0.002, 0) / 0.015) ** 2
+        assert found.certified
+        assert_honest(found, w, best)
