@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ _MEGABYTES = {".npy": 2000, ".xlsx": 50, ".xlsm": 50, "text": 250}
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".npz", ".mat", ".parquet", ".json", ".pkl")
 
 
-def sheets_of(file: Path, skip: Any) -> tuple[dict[str, pd.DataFrame], str | None]:
+def sheets_of(file: Path, skip: int | list | None) -> tuple[dict[str, pd.DataFrame], str | None]:
     """The sheets by name, and the separator, which is None where the cells need no reading."""
     suffix, size = file.suffix.lower(), file.stat().st_size / 1e6
     if suffix in _OTHER_FORMATS:
@@ -28,10 +27,13 @@ def sheets_of(file: Path, skip: Any) -> tuple[dict[str, pd.DataFrame], str | Non
     if size > (limit := _MEGABYTES.get(suffix, _MEGABYTES["text"])):
         cause = f"it has {size:.0f} MB and the limit for its format is {limit} MB"
         raise DataError(f"{cause}. Load it yourself and pass the array to Problem(data=...).")
+    skipped = np.ravel([] if skip is None else skip)
+    if skipped.size and (suffix == ".npy" or skipped.dtype.kind not in "iu"):
+        raise DataError("skip takes a row's number or a list of them, in a text or xlsx file only.")
     if suffix == ".npy":
         return {"": _read_array(file)}, None
     sheets, separator = (_read_workbook(file), "") if suffix in _MEGABYTES else _read_text(file)
-    return {name: _grid(sheet, skip) for name, sheet in sheets.items()}, separator
+    return {name: _grid(sheet, skipped) for name, sheet in sheets.items()}, separator
 
 
 def _read_text(file: Path) -> tuple[dict[str, pd.DataFrame], str]:
@@ -80,8 +82,8 @@ def _read_array(file: Path) -> pd.DataFrame:
     return pd.DataFrame(array.reshape(len(array), -1), dtype=float)
 
 
-def _grid(sheet: pd.DataFrame, skip: Any) -> pd.DataFrame:
+def _grid(sheet: pd.DataFrame, skipped: np.ndarray) -> pd.DataFrame:
     """The rows that are not empty, indexed as an editor counts them."""
     cells = sheet.map(lambda cell: float(cell) if type(cell) in (int, float) else str(cell).strip())
     grid = cells.astype(object).set_axis(sheet.index + 1)
-    return grid[(grid != "").any(axis=1) & ~grid.index.isin(np.ravel(skip))]
+    return grid[(grid != "").any(axis=1) & ~grid.index.isin(skipped)]

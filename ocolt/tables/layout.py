@@ -34,9 +34,7 @@ def table_in(sheets: dict, sheet: str | int | None, separator: str) -> pd.DataFr
             warn("a file has several tables; reading the first. Choose with sheet=1, 2 or a name.")
         if sheet == count or not isinstance(sheet, int):
             return table
-    raise DataError(
-        f"it has {count} tables in all." if count else "it is empty or holds no numbers."
-    )
+    raise DataError(f"it has {count} tables." if count else "it is empty or holds no numbers.")
 
 
 def _holds_numbers(grid: pd.DataFrame) -> bool:

@@ -107,6 +107,18 @@ def test_the_dates_may_be_named_among_the_columns(read):
     assert list(read(GAPS, columns=["day", "b"], skip=(3, 4))["b"]) == [5, 8]
 
 
+@pytest.mark.parametrize("skip", ["2-3", [2, "x"], 2.5, True])
+def test_rows_to_skip_must_be_numbered(read, skip):
+    with pytest.raises(DataError, match="skip takes a row's number"):
+        read("a\n1\n2\n3\n", skip=skip)
+
+
+def test_rows_of_an_array_are_not_skipped_in_name_only(tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(4.0))
+    with pytest.raises(DataError, match="text or xlsx file only"):
+        read_table(tmp_path / "a.npy", skip=2)
+
+
 def test_several_codes(read):
     table = read("a\n1\n-99.99\nM\n2\n3\n", missing_code=[-99.99, "M"], missing="drop")
     assert table["a"].tolist() == [1, 2, 3]
