@@ -5,7 +5,7 @@ kink has its answer there, no slope is steep enough to take u beyond δ. The err
 moving u by δ does to x.
 
 At a flat zero a steeper kink finds the point. That is the answer only if it is still stationary
-when the kink is levelled.
+with no more than v >= 0 in the kink's place, which relaxes the cone.
 """
 
 from collections.abc import Callable
@@ -50,7 +50,7 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
         solve: The sturdiest way to solve a program, for one that resists the quick ways.
     """
     owner = data.structure.cones.owner
-    tried = zeros.u
+    tried, zeros = zeros.u, _replaceable(data, zeros)
     for _ in range(_TRIES):
         if not zeros.u.size:
             break
@@ -60,18 +60,24 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
             if (sturdy := solve(program.data)) is None or not sturdy.accuracy.certified:
                 break
             point = sturdy
-        y, left = program.original_point(point.y), zeros.u[~program.at_kink(point.y)]
+        y, off_kink = program.original_point(point.y), zeros.u[~program.at_kink(point.y)]
         # With a kink for its outer square, x⁸ is still as flat as x⁴.
         inner = zeros_near(Scaled(data, y), chord=chord, loosely=not settled(point))
-        inner = inner.among(~np.isin(inner.u, tried))
+        inner = _replaceable(data, inner.among(~np.isin(inner.u, tried)))
         if inner.u.size:
             zeros, tried = zeros.joined(inner), np.concatenate([tried, inner.u])
-        elif left.size:
-            zeros = zeros.among(~np.isin(owner[zeros.u], owner[left]))
+        elif off_kink.size:
+            zeros = zeros.among(~np.isin(owner[zeros.u], owner[off_kink]))
         else:
             answer = program.original_answer(point, chord)
             return answer if answer.accuracy.certified else None
     return None
+
+
+def _replaceable(data: ConeData, zeros: Zeros) -> Zeros:
+    """A chord forgets a sharp cone's faint pull on w, so a w that can move would seem to tie."""
+    w_is_constant = np.isinf(data.matrices.row_sizes[zeros.w])
+    return zeros.among(zeros.flat | w_is_constant)
 
 
 class _KinkedProgram:
@@ -113,17 +119,22 @@ class _KinkedProgram:
 
     def original_answer(self, point: Point, chord: float) -> Point:
         """From its own answer at the kinks. The error is infinite if that is none after all."""
-        program, point = self, with_error(self.data, point)
+        point = with_error(self.data, point)
         if not point.accuracy.certified:
             return point
         error = point.error + self._effect_of_chords(point, chord)
         if self._zeros.flat.any():
-            program = _KinkedProgram(self._original, self._zeros.levelled())
-            point = _refined_exactly(program.data, point.y)
-            holds = program.at_kink(point.y).all() and _is_stationary(program.data, point.y)
-            error += point.error + program._heights(point.y).max() if holds else np.inf
-        answer = point._replace(y=program.original_point(point.y), error=error)
+            relaxed = _KinkedProgram(self._original, self._zeros.levelled())
+            point = relaxed._confirmed(point.y)
+            return point._replace(y=relaxed.original_point(point.y), error=error + point.error)
+        answer = point._replace(y=self.original_point(point.y), error=error)
         return answer._replace(judged=point.judged or not is_plain(answer))
+
+    def _confirmed(self, y: Array) -> Point:
+        """The answer next to `y`, with an infinite error unless it is stationary at the zeros."""
+        point = _refined_exactly(self.data, y)
+        holds = self.at_kink(point.y).all() and _is_stationary(self.data, point.y)
+        return point._replace(error=point.error + self._heights(point.y).max() if holds else np.inf)
 
     def _effect_of_chords(self, point: Point, chord: float) -> float:
         """How far x moves if each sharp u is δ from zero, or as far as it is if that is more."""
@@ -131,8 +142,9 @@ class _KinkedProgram:
         if zeros.flat.all():
             return 0.0
         heights = np.maximum(self._heights(point.y), chord) * ~zeros.flat
-        # A quick estimate is the effect of the backward error, and no unit is below FLOOR.
-        bound = point.error * heights.max() / FLOOR / max(point.backward_error, EPS)
+        condition_number = point.error / max(point.backward_error, EPS)
+        # No row's unit is below FLOOR of its scale.
+        bound = condition_number * heights.max() / FLOOR
         if not point.judged and bound <= _SMALL_EFFECT:
             return float(bound)
         data = self._with_kinks_at(heights * zeros.scale)

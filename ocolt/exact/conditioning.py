@@ -9,10 +9,12 @@ must prove to be singular to the last bit. Whatever does not is left to `forward
 import math
 
 from ocolt.common.arrays import EPS, Array
+from ocolt.exact.cones.product import POWER, SECOND_ORDER
 from ocolt.exact.jit import inlined, jitable, kernel
-from ocolt.exact.linearization import staleness
+from ocolt.exact.linearization import BINDING, staleness
 from ocolt.exact.lu import solve, solve_transposed
 from ocolt.exact.newton import SHIFT
+from ocolt.exact.scaling import Scaling, diagonal
 from ocolt.exact.vectors import Sparse, Table, move
 from ocolt.exact.workspace import Workspace, refactorize
 
@@ -24,6 +26,8 @@ _LEAK = 4e-15
 """What rounding leaves of the product of M with a null vector of size 1."""
 _STILL = 1e-6
 """A null vector of size 1 whose part in x is smaller leaves x where it is."""
+_FAINT = 1e-12
+"""A scaled multiplier below this may be rounding error, or hide a slope of the other sign."""
 _GOLDEN = 0.6180339887498949
 """Its multiples are spread evenly modulo 1, and so stand in for random numbers."""
 
@@ -34,6 +38,8 @@ def estimate_error(work: Workspace, backward_error: float) -> float:
     scaling, linear, factors = work.scaling, work.linear, work.factors
     shape, response, null, spare = linear.shape[0], work.sides[0], work.sides[1], work.sides[2]
     n, scale = scaling.n, scaling.summary[0]["scale"]
+    if _may_hide_a_flat_minimum(scaling):
+        return math.inf
     # The factors of the last step serve if the answer shows that their differences do not matter.
     blur = staleness(scaling, linear.unknowns) + shape["shift"] if shape["shift"] > 0 else math.inf
     while True:
@@ -74,6 +80,32 @@ def estimate_error(work: Workspace, backward_error: float) -> float:
     # Between rows at an angle θ the multipliers respond by 1/θ², and x by 1/θ.
     amplification = max(1.0, in_x / scale, math.sqrt(in_all))
     return _MARGIN * max(backward_error, EPS) * amplification
+
+
+@kernel
+def _may_hide_a_flat_minimum(scaling: Scaling) -> bool:
+    """A row that binds without a multiplier makes M regular, even for a loss as flat as x⁶."""
+    cones = scaling.cones
+    weakly_binding = uncurved = False
+    for row in range(cones.zero, cones.linear if cones.curved.size else 0):
+        weakly_binding |= -_FAINT < cones.argument[row] <= BINDING
+    for i in range(scaling.n if weakly_binding else 0):
+        uncurved |= scaling.entries[i].primary and diagonal(scaling.kkt, i) == 0
+    if not uncurved:
+        return False
+    # A power is at its zero if one side of its cone has a multiplier, and its argument none.
+    for cone in cones.curved:
+        if cone.kind in (SECOND_ORDER, POWER):
+            on_sides = on_argument = 0.0
+            for row in range(cone.start, cone.stop):
+                multiplier = abs(cones.nearest[row] - cones.argument[row])
+                if row < cone.start + 2:
+                    on_sides = max(on_sides, multiplier)
+                else:
+                    on_argument = max(on_argument, multiplier)
+            if on_argument < _FAINT < on_sides:
+                return True
+    return False
 
 
 @kernel

@@ -18,7 +18,7 @@ from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Equations, Extended
 from ocolt.exact.point import PLAIN_ERROR, SETTLED, Point, is_plain
 from ocolt.exact.scaled import Scaled
-from ocolt.exact.tails import distance_along_tail, is_at_flat_zero
+from ocolt.exact.tails import distance_along_tail, is_at_flat_zero, slope_is_lost
 
 _PRIMAL_SHIFTS = (1e-10, 1e-13, 1e-16)
 """Down to the rounding error of a curvature."""
@@ -230,6 +230,8 @@ class _Refinement:
 
     def _distance_on_flat(self, corrector: Corrector, converged: bool) -> float:
         """The error that the steps cannot show, as they are short wherever the loss is flat."""
-        if not converged and is_at_flat_zero(corrector.at):
+        if self._data.structure.cones.polyhedral:
+            return 0.0
+        if slope_is_lost(corrector.at) if converged else is_at_flat_zero(corrector.at):
             return np.inf
         return self.in_x(distance_along_tail(corrector) * corrector.at.scaled.units)

@@ -36,12 +36,15 @@ class Judge:
         """The certified answer, if what stalls the point is the zero of a power or an entropy."""
         if self._solve is None or self._data.structure.cones.polyhedral:
             return None
-        scaled, chord = Scaled(self._data, point.y), LONG_CHORD if point.judged else SHORT_CHORD
+        scaled = Scaled(self._data, point.y)
+        # A point that has been judged has already failed with the short one.
+        chord = LONG_CHORD if point.judged else SHORT_CHORD
         zeros = zeros_near(scaled, chord=chord)
         if if_sharp and zeros.flat.all():
             return None
         if not zeros.u.size and settled(point):
             zeros = zeros_near(scaled, chord=chord, loosely=True)
+        # A settled point is a better start, so it may try the same zeros again.
         if (key := (zeros.u.tobytes(), settled(point), chord)) in self._tried:
             return None
         self._tried.add(key)

@@ -8,13 +8,15 @@ from functools import partial
 
 import numpy as np
 
-from ocolt.common.arrays import Array
+from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.complementary import by_cone
 from ocolt.exact.correction import Corrector, Linearized
-from ocolt.exact.zeros import zeros_near
+from ocolt.exact.zeros import Zeros, zeros_near
 
 _FIRM = 1e-11
 """A scaled slack or multiplier below this counts as zero."""
+_LOST_SLOPE = 1e-20
+"""A scaled slope below this is too near what refinement leaves in the multipliers."""
 _MOVES = 1e-6
 """What a free direction of length 1 changes by less than this, it leaves unchanged."""
 _RUNAWAY = 1e6
@@ -23,20 +25,34 @@ _RUNAWAY = 1e6
 
 def is_at_flat_zero(at: Linearized) -> bool:
     """Whether the objective presses a power to its flat zero, as it does the outer square of x⁴."""
-    cones = at.scaled.data.structure.cones
-    if cones.polyhedral:
-        return False
+    return _pressed_flat_zeros(at).u.size > 0
+
+
+def slope_is_lost(at: Linearized) -> bool:
+    """Whether a power above 2 is so near its zero that even extended precision sees no slope."""
+    n, cones = at.scaled.data.structure.n, at.scaled.data.structure.cones
+    u = _pressed_flat_zeros(at).u
+    rows = n + u[u >= cones.first_exponential]
+    return bool((np.abs(at.scaled.origin / at.scaled.units)[rows] < _LOST_SLOPE).any())
+
+
+def _pressed_flat_zeros(at: Linearized) -> Zeros:
     zeros = zeros_near(at.scaled)
-    return bool((np.abs(at.normal)[zeros.v[zeros.flat] - cones.linear] > _FIRM).any())
+    return zeros.among(zeros.flat & _is_pressed(at, zeros.v))
+
+
+def _is_pressed(at: Linearized, rows: Indices) -> Mask:
+    return np.abs(at.normal)[rows - at.scaled.data.structure.cones.linear] > _FIRM
 
 
 def distance_along_tail(corrector: Corrector) -> Array:
-    """A move, in scaled units, as long as the point may be from the end of a tail; 0 on a tie."""
+    """A move, in scaled units, as long as the point may be from the end of a tail; 0 on a tie.
+
+    The program must have curved cones.
+    """
     at = corrector.at
     data, none = at.scaled.data, np.zeros(at.slack.size)
     n, cones, primary = data.structure.n, data.structure.cones, data.structure.primary
-    if cones.polyhedral:
-        return none
     probe = none.copy()
     probe[:n] = np.random.default_rng(0).normal(size=n)
     free = corrector.hidden(probe)
@@ -51,9 +67,11 @@ def distance_along_tail(corrector: Corrector) -> Array:
         return free / _MOVES
     # The multiplier of the inner square of x⁴ vanishes with x, yet it holds x to zero. Only
     # `chords.py` can tell that from a tie.
-    zeros = zeros_near(at.scaled)
-    moved = np.abs(at.scaled.matrix @ free)[n + zeros.u[zeros.flat]] > _MOVES
-    if moved.any() or is_at_flat_zero(at):
+    zeros, moves = zeros_near(at.scaled), np.abs(at.scaled.matrix @ free)[n:] > _MOVES
+    if moves[zeros.u[zeros.flat]].any() or is_at_flat_zero(at):
+        return free / _MOVES
+    # With u all but zero, u log(u / w) still falls as w grows.
+    if (moves[zeros.w] & _is_pressed(at, zeros.u)).any():
         return free / _MOVES
 
     total = partial(by_cone, cones, np.add)

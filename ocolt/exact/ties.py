@@ -151,7 +151,7 @@ class _OptimalFace:
         tiny = largest(np.abs(move.y[columns])) < _TINY_MOVE * largest(np.abs(q))
         if tiny and not cones.polyhedral:
             held = Scaled(program, move.y).magnification > _HUGE_MULTIPLIERS
-            return stay if held else move
+            return stay if held or not move.accuracy.certified else move
         return move
 
 

@@ -15,19 +15,20 @@ from ocolt.exact.scaled import Scaled
 SHORT_CHORD = 1e-15
 """A δ, relative to the scale of u, of a few rounding errors."""
 LONG_CHORD = 1e-11
-"""A δ that is a hundredth of the error that is certified. Its steeper kink holds more."""
+"""A δ that is a hundredth of the error that is certified. Its kink withstands more slope."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
 _FLAT = 1e-6
 """And near a flat one, where the slope is this share of the slope at the scale of u."""
 _LOOSELY_FLAT = 1e-1
-"""The same for a nest of powers or one as high as u¹⁰, where it stalls much further out."""
+"""The same for a power of a power, or one as high as u¹⁰, where it stalls much further out."""
 
 
 class Zeros(NamedTuple):
     """One entry for each row u that is nearly zero. Its cone bounds v by a function of u / w.
 
     Attributes:
+        u, v, w: The numbers of those three rows.
         flat: Whether the zero is flat, and not sharp.
         scale: That of u.
         on_v, on_u: The coefficients in two linear inequalities that put a kink in the cone's place.
@@ -76,8 +77,11 @@ def _of_entropies(cones: Cones, slack: Array, scales: Array, chord: float) -> Ze
     return Zeros(u, v, w, np.zeros(v.size, dtype=bool), scales[u], on_v, on_u)
 
 
-def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, gentle: float) -> Zeros:
-    """A power or second-order cone says that v >= w |u / w|^p, with v the smaller of two sides."""
+def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_below: float) -> Zeros:
+    """A power cone says that v >= w |u / w|^p, with v the smaller of its first two rows.
+
+    So does a second-order cone, in its rotated form, with p = 2.
+    """
     second_order = cones.starts[cones.linear :][: len(cones.second_order)]
     first = np.concatenate([second_order, cones.size - 3 * np.arange(len(cones.power), 0, -1)])
     alphas = np.concatenate([np.full(second_order.size, 0.5), cones.power])
@@ -91,9 +95,9 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, gentle: 
     v, w, p = v[cone], w[cone], p[cone]
 
     heights, flat = np.abs(slack) / scales, p >= 2
-    small = np.where(flat, heights[u] ** (p - 1) < gentle, heights[u] < _SHARP)
+    small = np.where(flat, heights[u] ** (p - 1) < flat_below, heights[u] < _SHARP)
     near = ~np.isin(cone, cone[~small]) & (heights[w] > _SHARP)
-    # A flat zero's true chord is too gentle for floats to see.
+    # A flat zero's true chord is too gentle for floats, so it takes one across the scale of u.
     steepened = np.maximum(1.0, scales[u] / slack[w]) ** (p - 1)
     slope = np.where(flat, steepened, (chord * scales[u] / slack[w]) ** (p - 1))
     on_u = np.column_stack([slope, -slope])

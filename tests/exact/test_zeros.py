@@ -79,8 +79,8 @@ def test_a_fit_without_noise_is_certified_in_any_norm(p):
 
 
 @pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
-@pytest.mark.parametrize("p", [5, 6, 8])
-@pytest.mark.parametrize("slope", [1e-10, 1e-16])
+@pytest.mark.parametrize("p", [4, 5, 6, 8])
+@pytest.mark.parametrize("slope", [1e-10, 1e-16, 1e-20])
 def test_a_faint_slope_is_not_lost_at_a_flat_zero(p, slope):
     x, y = cp.Variable(), cp.Variable()
     found = solve(cp.abs(x - 0.3) ** p - slope * x + cp.square(y - 1), [cp.abs(x) <= 3])
@@ -132,3 +132,41 @@ def test_trades_under_market_impact_and_fees_meet_their_optimality_condition():
         best = best + np.sign(drawn) * (np.maximum(np.abs(drawn) - 0.002, 0) / 0.015) ** 2
         assert found.certified
         assert_honest(found, w, best)
+
+
+@pytest.mark.parametrize("p", [4, 5, 6])
+def test_a_flat_zero_next_to_a_bound_is_not_taken_for_the_bound(p):
+    x, target = cp.Variable(), cp.Parameter()
+    program = ocolt.Program(cp.Problem(cp.Minimize(cp.abs(x - target) ** p), [cp.abs(x) <= 1]))
+    for best in [1 - 1e-5, 1 - 1e-7]:
+        program.solve({target: 2})
+        found = program.solve({target: best})
+        assert found.certified
+        assert_honest(found, x, np.array(best))
+
+
+def test_breaking_ties_does_not_move_a_flat_zero_on_a_bound():
+    x, target = cp.Variable(3), cp.Parameter(3)
+    loss = cp.sum(cp.abs(x - target) ** 6)
+    problem = ocolt.Problem(x, loss, domain=[cp.abs(x) <= 1], data={target: np.ones((1, 3))})
+    best = ocolt.minimizers(problem)
+    assert best.certified.all()
+    np.testing.assert_allclose(best.x, 1, rtol=1e-13)
+
+
+z = cp.Variable(3)
+
+
+@pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
+@pytest.mark.parametrize(
+    ("objective", "constraints"),
+    [
+        (cp.rel_entr(z[0], z[1]) + 40 * z[0], [z[2] == 0]),
+        (cp.rel_entr(z[0], z[1]) + 100 * z[0], [z[2] == 0]),
+        (z[0] - 0.01 * z[2], [cp.PowCone3D(z[0], z[1], z[2], 1 / 1.1)]),
+    ],
+)
+def test_the_faint_pull_on_the_scale_of_a_perspective_is_no_tie(objective, constraints):
+    # Each minimum over the other entries is a tiny negative number times z[1].
+    found = solve(objective, [*constraints, z[1] >= 0.1, z[1] <= 1])
+    assert not found.certified or found[z][1] == pytest.approx(1, abs=1e-9)
