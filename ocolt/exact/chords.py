@@ -33,6 +33,8 @@ _AT_KINK = 1e-13
 """A u within this share of its scale is zero, but for the backward error of a settled point."""
 _SMALL_EFFECT = 1e-10
 """A quick bound on the effect of the chords is kept up to here; above, the effect is measured."""
+_PULL = 1e-12
+"""A scaled multiplier that is no tie, yet moves a well-determined x by next to nothing."""
 _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
 _TRIES = 8
@@ -50,7 +52,7 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
         solve: The sturdiest way to solve a program, for one that resists the quick ways.
     """
     owner = data.structure.cones.owner
-    tried, zeros = zeros.u, _replaceable(data, zeros)
+    tried = zeros.u
     for _ in range(_TRIES):
         if not zeros.u.size:
             break
@@ -63,7 +65,7 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
         y, off_kink = program.original_point(point.y), zeros.u[~program.at_kink(point.y)]
         # With a kink for its outer square, x⁸ is still as flat as x⁴.
         inner = zeros_near(Scaled(data, y), chord=chord, loosely=not settled(point))
-        inner = _replaceable(data, inner.among(~np.isin(inner.u, tried)))
+        inner = inner.among(~np.isin(inner.u, tried) & (zeros.flat.any() | ~inner.flat))
         if inner.u.size:
             zeros, tried = zeros.joined(inner), np.concatenate([tried, inner.u])
         elif off_kink.size:
@@ -72,12 +74,6 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
             answer = program.original_answer(point, chord)
             return answer if answer.accuracy.certified else None
     return None
-
-
-def _replaceable(data: ConeData, zeros: Zeros) -> Zeros:
-    """A chord forgets a sharp cone's faint pull on w, so a w that can move would seem to tie."""
-    w_is_constant = np.isinf(data.matrices.row_sizes[zeros.w])
-    return zeros.among(zeros.flat | w_is_constant)
 
 
 class _KinkedProgram:
@@ -145,16 +141,24 @@ class _KinkedProgram:
         condition_number = point.error / max(point.backward_error, EPS)
         # No row's unit is below FLOOR of its scale.
         bound = condition_number * heights.max() / FLOOR
-        if not point.judged and bound <= _SMALL_EFFECT:
+        pull = self._pull_on_w(point.y)
+        if not (point.judged or pull.any()) and bound <= _SMALL_EFFECT:
             return float(bound)
-        data = self._with_kinks_at(heights * zeros.scale)
+        data = self._changed(heights * zeros.scale, pull)
         # From the same point, so that a tie does not look like an error.
         moved = _refined_exactly(data, point.y)
         return in_x(Scaled(data, point.y), moved.y - point.y) + moved.error
 
-    def _with_kinks_at(self, places: Array) -> ConeData:
-        change = np.zeros(self._original.c.size)
-        change[self._original.structure.n + self._zeros.u] = places
+    def _pull_on_w(self, y: Array) -> Array:
+        """Costs for the faint pull of each sharp cone on its w, which else might seem to tie."""
+        original, w = self._original, self._zeros.w[~self._zeros.flat]
+        units = Scaled(original, self.original_point(y)).units[original.structure.n + w]
+        return (_PULL * units) @ original.matrices.A[w]
+
+    def _changed(self, kinks: Array, costs: Array) -> ConeData:
+        """With the kinks at these values of u, and these costs added."""
+        n, change = self._original.structure.n, np.zeros(self._original.c.size)
+        change[:n], change[n + self._zeros.u] = costs, kinks
         data = copy(self.data)
         data.c = data.c + self._entries @ change
         return data

@@ -133,13 +133,13 @@ class _Refinement:
             last_move = float(np.abs(move[~self._is_z]).max())
             visits.append(_Visit(self.y, max(_STALLED * step, error, last_move, _DRIFT * length)))
             self._take(move)
-            converged = converged and not self._has_left_a_cone()
+            converged = converged and not self._has_left_its_face()
             if converged or self._has_stalled(length):
                 if excused.max() > SETTLED:
                     break
                 if not converged:
                     self.y, error = _steadiest(visits)
-                return error + doubt + self._distance_on_flat(corrector, converged)
+                return error + doubt + self._distance_on_flat(corrector, step, converged)
         return np.inf
 
     @property
@@ -217,21 +217,26 @@ class _Refinement:
             self._corrector, self._excused = None, np.zeros(flipped.size)
             self._shortest, self._stalls = np.inf, 0
 
-    def _has_left_a_cone(self) -> bool:
-        """Where surfaces only touch, a step across one by 1e-17 can hide an error of 1e-8."""
+    def _has_left_its_face(self) -> bool:
+        """Among curved cones, a step across a surface by 1e-17 can hide an error of 1e-8."""
         if self._data.structure.cones.polyhedral:
             return False
-        return Linearized(self._scaled, self.y, self._equations(self.y), self._slack).outside
+        values = self._equations(self.y)
+        if self._misplaced(values).max() > EXACT:
+            return True
+        return Linearized(self._scaled, self.y, values, self._slack).outside
 
     def _has_stalled(self, length: float) -> bool:
         self._stalls = 0 if length < _PROGRESS * self._shortest else self._stalls + 1
         self._shortest = min(self._shortest, length)
         return self._stalls >= _PATIENCE
 
-    def _distance_on_flat(self, corrector: Corrector, converged: bool) -> float:
+    def _distance_on_flat(self, corrector: Corrector, last_step: float, converged: bool) -> float:
         """The error that the steps cannot show, as they are short wherever the loss is flat."""
         if self._data.structure.cones.polyhedral:
             return 0.0
-        if slope_is_lost(corrector.at) if converged else is_at_flat_zero(corrector.at):
+        creeping = last_step > _CONVERGED and is_at_flat_zero(corrector.at)
+        if creeping or slope_is_lost(corrector.at):
             return np.inf
-        return self.in_x(distance_along_tail(corrector) * corrector.at.scaled.units)
+        along = distance_along_tail(corrector, converged=converged)
+        return self.in_x(along * corrector.at.scaled.units)

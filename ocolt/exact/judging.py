@@ -26,13 +26,13 @@ class Judge:
         if is_plain(point) or point.judged:
             return point
         # At a sharp zero, extended precision takes dozens of steps if it converges at all.
-        if answer := self.at_zeros(point, if_sharp=True):
+        if answer := self.at_zeros(point, only_sharp=True):
             return answer
         point = with_error(self._data, point)
         return point if point.accuracy.certified else self.at_zeros(point) or point
 
     @np.errstate(all="ignore")
-    def at_zeros(self, point: Point, *, if_sharp: bool = False) -> Point | None:
+    def at_zeros(self, point: Point, *, only_sharp: bool = False) -> Point | None:
         """The certified answer, if what stalls the point is the zero of a power or an entropy."""
         if self._solve is None or self._data.structure.cones.polyhedral:
             return None
@@ -40,9 +40,9 @@ class Judge:
         # A point that has been judged has already failed with the short one.
         chord = LONG_CHORD if point.judged else SHORT_CHORD
         zeros = zeros_near(scaled, chord=chord)
-        if if_sharp and zeros.flat.all():
-            return None
-        if not zeros.u.size and settled(point):
+        if only_sharp:
+            zeros = zeros.among(~zeros.flat)
+        elif not zeros.u.size and settled(point):
             zeros = zeros_near(scaled, chord=chord, loosely=True)
         # A settled point is a better start, so it may try the same zeros again.
         if (key := (zeros.u.tobytes(), settled(point), chord)) in self._tried:

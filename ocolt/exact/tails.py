@@ -45,7 +45,7 @@ def _is_pressed(at: Linearized, rows: Indices) -> Mask:
     return np.abs(at.normal)[rows - at.scaled.data.structure.cones.linear] > _FIRM
 
 
-def distance_along_tail(corrector: Corrector) -> Array:
+def distance_along_tail(corrector: Corrector, *, converged: bool) -> Array:
     """A move, in scaled units, as long as the point may be from the end of a tail; 0 on a tie.
 
     The program must have curved cones.
@@ -63,12 +63,13 @@ def distance_along_tail(corrector: Corrector) -> Array:
         return free / _MOVES
 
     # Curved surfaces that only touch look like a flat stretch, along which one stays violated.
-    if at.outside:
+    if at.outside and not converged:
         return free / _MOVES
-    # The multiplier of the inner square of x⁴ vanishes with x, yet it holds x to zero. Only
-    # `chords.py` can tell that from a tie.
+    # Only `chords.py` can tell a flat zero from a tie. In x⁴ no cone need have a multiplier, as the
+    # outer square is in P, on an auxiliary variable.
     zeros, moves = zeros_near(at.scaled), np.abs(at.scaled.matrix @ free)[n:] > _MOVES
-    if moves[zeros.u[zeros.flat]].any() or is_at_flat_zero(at):
+    squares_a_bound = np.delete(data.matrices.curvature, primary).any()
+    if (squares_a_bound and moves[zeros.u[zeros.flat]].any()) or is_at_flat_zero(at):
         return free / _MOVES
     # With u all but zero, u log(u / w) still falls as w grows.
     if (moves[zeros.w] & _is_pressed(at, zeros.u)).any():
