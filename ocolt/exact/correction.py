@@ -65,7 +65,7 @@ class Linearized:
         nearest: On the curved rows, the projection of s − z.
         normal: That projection minus s − z.
         inward: The inner normals of the curved surfaces there.
-        outside: Whether a slack without a multiplier lies beyond its curved surface.
+        beyond: By curved row, how far a cone without a multiplier is violated, if above `EXACT`.
     """
 
     def __init__(self, scaled: Scaled, y: Extended, values: Extended, slack: Mask) -> None:
@@ -74,7 +74,7 @@ class Linearized:
         multipliers = y.high / scaled.units
         self.residual = np.where(slack, -multipliers, values.high * scaled.factors)
         self.slope: tuple[Any, Any, Any] | None = None
-        self.outside = False
+        self.beyond = np.zeros(cones.size - cones.linear)
         if cones.polyhedral:
             return
         curved, argument = self.curved, (-self.residual - multipliers)[n:]
@@ -88,7 +88,7 @@ class Linearized:
         touching = self.inward * (by_cone(cones, np.add, np.abs(z.high)) == 0)
         if touching.any():
             beyond = by_cone(cones, np.add, touching * gap)
-            self.outside = bool(beyond.max() > EXACT)
+            self.beyond = beyond * (beyond > EXACT)
             argument[cones.linear :] -= _NUDGE * np.sign(beyond) * touching
             scaled.project(argument)
         self.slope = _curved_slope(scaled)

@@ -155,7 +155,7 @@ class _Refinement:
     def _correction(self, values: Extended) -> tuple[Corrector, Correction]:
         """The Newton step, with shifts that are small enough."""
         at = Linearized(self._scaled, self.y, values, self._slack)
-        if at.outside:
+        if at.beyond.any():
             # The old factors may take that cone for slack.
             self._corrector = None
         residual = at.residual - self._excused * self._scaled.factors
@@ -224,7 +224,7 @@ class _Refinement:
         values = self._equations(self.y)
         if self._misplaced(values).max() > EXACT:
             return True
-        return Linearized(self._scaled, self.y, values, self._slack).outside
+        return bool(Linearized(self._scaled, self.y, values, self._slack).beyond.any())
 
     def _has_stalled(self, length: float) -> bool:
         self._stalls = 0 if length < _PROGRESS * self._shortest else self._stalls + 1

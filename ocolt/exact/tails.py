@@ -19,6 +19,8 @@ _LOST_SLOPE = 1e-20
 """A scaled slope below this is too near what refinement leaves in the multipliers."""
 _MOVES = 1e-6
 """What a free direction of length 1 changes by less than this, it leaves unchanged."""
+_MARGIN = 10.0
+"""Covers the curvature of a scaled cone, which is only about 1."""
 _RUNAWAY = 1e6
 """A free x this far beyond every length in the data has been chasing a minimum."""
 
@@ -29,10 +31,10 @@ def is_at_flat_zero(at: Linearized) -> bool:
 
 
 def slope_is_lost(at: Linearized) -> bool:
-    """Whether a power above 2 is so near its zero that even extended precision sees no slope."""
-    n, cones = at.scaled.data.structure.n, at.scaled.data.structure.cones
-    u = _pressed_flat_zeros(at).u
-    rows = n + u[u >= cones.first_exponential]
+    """Whether a power above 3 is so near its zero that even extended precision sees no slope."""
+    zeros = _pressed_flat_zeros(at)
+    # Up to a cube, such a slope moves x by less than is certified.
+    rows = at.scaled.data.structure.n + zeros.u[zeros.exponent > 3]
     return bool((np.abs(at.scaled.origin / at.scaled.units)[rows] < _LOST_SLOPE).any())
 
 
@@ -62,9 +64,6 @@ def distance_along_tail(corrector: Corrector, *, converged: bool) -> Array:
     if np.abs(at.scaled.origin[primary]).max() > _RUNAWAY * data.lengths[-1]:
         return free / _MOVES
 
-    # Curved surfaces that only touch look like a flat stretch, along which one stays violated.
-    if at.outside and not converged:
-        return free / _MOVES
     # Only `chords.py` can tell a flat zero from a tie. In x⁴ no cone need have a multiplier, as the
     # outer square is in P, on an auxiliary variable.
     zeros, moves = zeros_near(at.scaled), np.abs(at.scaled.matrix @ free)[n:] > _MOVES
@@ -84,4 +83,10 @@ def distance_along_tail(corrector: Corrector, *, converged: bool) -> Array:
     on_ray[first : first + cones.kinds[1].sum()] = False
     leaving = on_ray & (off_ray > _MOVES) & (off_ray == by_cone(cones, np.maximum, off_ray))
     # The slope vanishes, if anywhere, where the entry that leaves the ray does.
-    return free * (np.abs(slack) / off_ray)[leaving].max(initial=0.0)
+    to_the_end = (np.abs(slack) / off_ray)[leaving].max(initial=0.0)
+    if converged:
+        return free * to_the_end
+    # Surfaces that only touch seem to share a stretch as long as the root of their violation.
+    speed = by_cone(cones, np.maximum, np.abs(change))
+    shared = (_MARGIN * np.sqrt(at.beyond) / speed)[speed > _MOVES].max(initial=0.0)
+    return free * max(to_the_end, shared)

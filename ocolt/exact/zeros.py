@@ -29,7 +29,7 @@ class Zeros(NamedTuple):
 
     Attributes:
         u, v, w: The numbers of those three rows.
-        flat: Whether the zero is flat, and not sharp.
+        exponent: That of the power, or 1 for an entropy.
         scale: That of u.
         on_v, on_u: The coefficients in two linear inequalities that put a kink in the cone's place.
     """
@@ -37,10 +37,15 @@ class Zeros(NamedTuple):
     u: Indices
     v: Indices
     w: Indices
-    flat: Mask
+    exponent: Array
     scale: Array
     on_v: Array
     on_u: Array
+
+    @property
+    def flat(self) -> Mask:
+        """Which are flat; the others are sharp."""
+        return self.exponent >= 2
 
     def among(self, kept: Mask) -> "Zeros":
         return Zeros._make(field[kept] for field in self)
@@ -74,7 +79,7 @@ def _of_entropies(cones: Cones, slack: Array, scales: Array, chord: float) -> Ze
     u, w = v + 1, v + 2
     on_v = np.tile([-1.0, 0.0], (v.size, 1))
     on_u = np.column_stack([np.log(slack[w] / (chord * scales[u])), np.ones(v.size)])
-    return Zeros(u, v, w, np.zeros(v.size, dtype=bool), scales[u], on_v, on_u)
+    return Zeros(u, v, w, np.ones(v.size), scales[u], on_v, on_u)
 
 
 def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_below: float) -> Zeros:
@@ -101,4 +106,4 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_bel
     steepened = np.maximum(1.0, scales[u] / slack[w]) ** (p - 1)
     slope = np.where(flat, steepened, (chord * scales[u] / slack[w]) ** (p - 1))
     on_u = np.column_stack([slope, -slope])
-    return Zeros(u, v, w, flat, scales[u], np.ones(on_u.shape), on_u).among(near)
+    return Zeros(u, v, w, p, scales[u], np.ones(on_u.shape), on_u).among(near)
