@@ -22,7 +22,10 @@ from ocolt.common.arrays import Array, largest
 from ocolt.common.trees import CVXPY_LOCK, describe
 from ocolt.errors import OcoltWarning
 from ocolt.exact.accuracy import CERTIFIED_ERROR, Accuracy
+from ocolt.exact.norms import DirectNorm
+from ocolt.exact.pinning import is_small_enough
 from ocolt.exact.translation.epigraphs import Epigraphs, is_power
+from ocolt.exact.translation.forms import Form
 
 _MOVE = 10 * CERTIFIED_ERROR
 """A gap passes if moving the answer by this share of its size could explain it."""
@@ -32,7 +35,7 @@ _SURELY = 1e-3
 """A gap within this share of the last allowance passes without working out a new one."""
 _TRIALS = 6
 _RARELY = 64
-"""A loop checks one answer in so many if its atoms' rows are their very definitions."""
+"""Where all atoms are safe, a loop checks one well-conditioned answer in so many."""
 _LITERAL = (
     *(cp.abs, cp.maximum, cp.minimum, cp.max, cp.min, cp.norm1, cp.norm_inf),
     *(cp.cumsum, cp.cummax, cp.quad_over_lin),
@@ -47,7 +50,7 @@ class Agreement:
 
     Attributes:
         needed: Whether any atom was replaced.
-        period: One answer in so many should be checked by a loop.
+        period: One well-conditioned answer in so many should be checked by a loop.
     """
 
     def __init__(self, epigraphs: Epigraphs, objective: tuple[cp.Expression, Node] | None) -> None:
@@ -55,8 +58,8 @@ class Agreement:
         self.needed = bool(objective or epigraphs.bounded)
         # A power of data counts too, as cvxpy may be wrong about its sign.
         powers = [atom for atom, _ in epigraphs.data if isinstance(atom, Power)]
-        atoms = [*(form.atom for form in epigraphs.forms), *powers]
-        self.period = _RARELY if all(map(_is_literal, atoms)) else 1
+        safe = all(map(_is_literal, powers)) and all(map(_is_safe, epigraphs.forms))
+        self.period = _RARELY if safe else 1
         self._surely: Array | float = 0.0
         self._warned = False
 
@@ -132,6 +135,13 @@ class Agreement:
             )
 
 
+def _is_safe(form: Form) -> bool:
+    """Whether it is literal, or has no edge of a domain and has been pinned."""
+    finite_everywhere = isinstance(form.atom, cp.log_sum_exp | DirectNorm)
+    return _is_literal(form.atom) or (finite_everywhere and is_small_enough(form))
+
+
 def _is_literal(atom: Any) -> bool:
+    """Whether its rows are its very definition."""
     euclidean = isinstance(atom, Pnorm) and atom.original_p == 2
     return euclidean or is_power(atom, 2) or isinstance(atom, _LITERAL)

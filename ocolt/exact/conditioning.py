@@ -41,11 +41,15 @@ def estimate_error(work: Workspace, backward_error: float) -> float:
     if _may_hide_a_flat_minimum(scaling):
         return math.inf
     # The factors of the last step serve if the answer shows that their differences do not matter.
-    blur = staleness(scaling, linear.unknowns) + shape["shift"] if shape["shift"] > 0 else math.inf
+    blur = math.inf
+    if shape["shift"] >= 0:
+        blur = staleness(scaling, linear.unknowns) + (shape["shift"] or SHIFT)
+    # Without a shift, a bound's row has one entry and fills no other. Most faces need none.
+    next_shift = 0.0 if work.unshifted_first else SHIFT
     while True:
         if blur > _REGULAR:
-            refactorize(scaling, linear, factors, SHIFT)
-            blur = SHIFT
+            refactorize(scaling, linear, factors, next_shift)
+            blur = next_shift = SHIFT
         side, kept = shape["side"], shape["kept"]
         _probe_of_x(scaling.entries, linear.unknowns, n, response)
         solve_transposed(factors, side, response)

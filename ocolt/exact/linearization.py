@@ -68,17 +68,39 @@ def linearize(scaling: Scaling, linear: Linearization, shift: float, keep: float
         unknown.place = -1 if slack else kept
         kept += not slack
 
-    for i in range(n + cones.linear):
-        row = unknowns[i].place
-        if row >= 0:
-            _open_row(linear.matrix, row)
-            _add_row(linear, row, scaling.kkt, i, 1.0, shift if i < n else -shift)
+    _copy_linear_rows(scaling.kkt, unknowns, n, n + cones.linear, shift, linear.matrix)
     differentiate(cones)
     _add_cone_rows(scaling, linear, kept, shift, keep)
     shape = linear.shape[0]
     shape.side = _define_rank_one_terms(scaling, linear, kept, keep)
     shape.kept = kept
     shape.shift = shift
+
+
+@kernel
+def _copy_linear_rows(
+    kkt: Sparse, unknowns: Table, n: int, stop: int, shift: float, matrix: Sparse
+) -> None:
+    """The rows of x and of the binding linear constraints. Each is one row of K, scaled."""
+    starts, columns, values = kkt
+    end = 0
+    for i in range(stop):
+        row, factor = unknowns[i].place, unknowns[i].factor
+        if row < 0:
+            continue
+        diagonal = shift if i < n else -shift
+        for stored in range(starts[i], starts[i + 1]):
+            place = unknowns[columns[stored]].place
+            if place >= 0:
+                value = factor * values[stored] * unknowns[columns[stored]].unit
+                if place == row:
+                    value, diagonal = value + diagonal, 0.0
+                matrix.columns[end], matrix.values[end] = place, value
+                end += 1
+        if diagonal != 0:
+            matrix.columns[end], matrix.values[end] = row, diagonal
+            end += 1
+        matrix.starts[row + 1] = end
 
 
 @inlined

@@ -34,13 +34,18 @@ _faithful: set[Hashable] = set()
 def require_faithful(form: Form) -> None:
     """Refuse the atom if its epigraph is wrong."""
     form = form.shrunk()
-    if sum(arg.size for arg in form.atom.args) > _ENTRIES or form.signature in _faithful:
+    if not is_small_enough(form) or form.signature in _faithful:
         return
     if (fault := _fault(form.atom, form.original.is_atom_convex())) is not None:
         raise ModelError(
             f"cvxpy compiles {describe(form.original)} wrongly: {fault}. Write it with other atoms."
         )
     _faithful.add(form.signature)
+
+
+def is_small_enough(form: Form) -> bool:
+    """Whether the atom has few enough entries to be pinned."""
+    return sum(arg.size for arg in form.shrunk().atom.args) <= _ENTRIES
 
 
 def _fault(atom: Any, convex: bool) -> str | None:

@@ -207,7 +207,7 @@ class FlatProgram(Program):
     def _answer(self, point: Point, theta: Array) -> Answer:
         y, accuracy = point.y, point.accuracy
         self._until_check -= 1
-        if not self._until_check:
+        if not self._until_check or point.judged:
             agreement = self._compiler.compiled.agreement
             accuracy = agreement.judged(y, theta, accuracy)
             self._until_check = self._check_period if accuracy.certified else 1

@@ -41,6 +41,7 @@ class Workspace(NamedTuple):
         step: The last Newton step.
         points: Rows as long as y, which a function may use as it likes.
         sides: Rows as long as the side of the Newton matrix, likewise.
+        unshifted_first: Whether factors without a shift are worth a try: on a small polyhedron.
     """
 
     scaling: Scaling
@@ -50,6 +51,7 @@ class Workspace(NamedTuple):
     step: Array
     points: Array
     sides: Array
+    unshifted_first: bool
 
 
 def is_small(structure: Structure) -> bool:
@@ -85,7 +87,9 @@ def new_workspace(structure: Structure, small: bool) -> Workspace:
     size, side = scaling.c.size, linear.found_at.size
     factors = small_factors(side) if small else LargeFactors()
     y, step = np.zeros((2, size))
-    return Workspace(scaling, linear, factors, y, step, np.empty((4, size)), np.zeros((3, side)))
+    points, sides = np.empty((4, size)), np.zeros((3, side))
+    unshifted_first = bool(small and structure.cones.polyhedral)
+    return Workspace(scaling, linear, factors, y, step, points, sides, unshifted_first)
 
 
 @inlined
