@@ -14,6 +14,7 @@ from ocolt.errors import InfeasibleError, SolverError
 from ocolt.exact.cones.face import Face
 from ocolt.exact.data import ConeData, Matrices
 from ocolt.exact.engine import Engine
+from ocolt.exact.facial_reduction import implied_multipliers
 from ocolt.exact.moves import fixes, unchanged_rows
 from ocolt.exact.point import SETTLED, Point
 from ocolt.exact.scaled import Scaled
@@ -69,21 +70,31 @@ class TieBreaker:
 
     def _face(self, data: ConeData, point: Point, columns: Indices) -> "_OptimalFace | None":
         """The set of minimisers, or None if they agree in `columns`."""
-        cones = data.structure.cones
         scaled = Scaled(data, point.y, self._room)
         with np.errstate(all="ignore"):
-            z = (point.y / scaled.units)[data.structure.n :]
-            faces = list(scaled.faces(z, ZERO_MULTIPLIER))
+            return self._face_of(scaled, (point.y / scaled.units)[data.structure.n :], columns)
+
+    def _face_of(self, scaled: Scaled, z: Array, columns: Indices) -> "_OptimalFace | None":
+        """The same, as far as these scaled multipliers and those that they imply can tell."""
+        cones = scaled.data.structure.cones
+        faces = list(scaled.faces(z, ZERO_MULTIPLIER))
         pinned = z[: cones.linear] > ZERO_MULTIPLIER
         pinned[: cones.zero] = True
         key = pinned.tobytes()
-        if not faces and key in self._known:
+        # On curved cones, only a face without any move is the same at every point.
+        if not faces and key in self._known and (cones.polyhedral or self._known[key] is None):
             return self._known[key]
         equalities = unchanged_rows(scaled, pinned, faces)
         face = None
         if not fixes(equalities, columns):
-            face = _OptimalFace(scaled, pinned, faces, equalities, columns, self._solver)
-        if not faces and len(self._known) * data.c.size < _REMEMBERED:
+            unpressed = np.pad(~pinned, (0, cones.size - cones.linear), constant_values=True)
+            for rows, _ in faces:
+                unpressed[rows] = False
+            if (implied := implied_multipliers(scaled, equalities, unpressed)).any():
+                return self._face_of(scaled, z + implied, columns)
+            face = self._known.get(key) if not faces else None
+            face = face or _OptimalFace(scaled, pinned, faces, equalities, columns, self._solver)
+        if not faces and len(self._known) * scaled.data.c.size < _REMEMBERED:
             self._known[key] = face
         return face
 

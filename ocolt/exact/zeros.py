@@ -18,10 +18,12 @@ LONG_CHORD = 1e-11
 """A δ that is a hundredth of the error that is certified. Its kink withstands more slope."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
-_FLAT = 1e-6
+FLAT = 1e-6
 """And near a flat one, where the slope is this share of the slope at the scale of u."""
 _LOOSELY_FLAT = 1e-1
 """The same for a power of a power, or one as high as u¹⁰, where it stalls much further out."""
+_ROOMY = 1e-1
+"""A cone is plainly slack if v is this share of its scale, and needs less than this share of it."""
 
 
 class Zeros(NamedTuple):
@@ -61,14 +63,19 @@ class Zeros(NamedTuple):
 def zeros_near(scaled: Scaled, *, chord: float = SHORT_CHORD, loosely: bool = False) -> Zeros:
     """Those near the point that gave the units; `loosely`, also flat ones further from it."""
     data = scaled.data
-    slack = data.slack(scaled.origin)
-    scales = np.abs(data.b) + abs(data.matrices.A) @ data.structure.sizes * scaled.scale
-    # An empty row is at zero on any scale.
-    scales[scales == 0] = 1.0
+    slack, scales = data.slack(scaled.origin), row_scales(scaled)
     cones = data.structure.cones
-    powers = _of_powers(cones, slack, scales, chord, _LOOSELY_FLAT if loosely else _FLAT)
+    powers = _of_powers(cones, slack, scales, chord, _LOOSELY_FLAT if loosely else FLAT)
     zeros = _of_entropies(cones, slack, scales, chord).joined(powers)
     return zeros.among(np.isfinite(zeros.on_u[:, 0]))
+
+
+def row_scales(scaled: Scaled) -> Array:
+    """The size of each row's terms if every variable were at the scale of x."""
+    data = scaled.data
+    scales = np.abs(data.b) + abs(data.matrices.A) @ data.structure.sizes * scaled.scale
+    # An empty row is at zero on any scale.
+    return np.where(scales == 0, 1.0, scales)
 
 
 def _of_entropies(cones: Cones, slack: Array, scales: Array, chord: float) -> Zeros:
@@ -101,7 +108,10 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_bel
 
     heights, flat = np.abs(slack) / scales, p >= 2
     small = np.where(flat, heights[u] ** (p - 1) < flat_below, heights[u] < _SHARP)
-    near = ~np.isin(cone, cone[~small]) & (heights[w] > _SHARP)
+    roomy = (heights[v] > _ROOMY) & (
+        _ROOMY * slack[v] > slack[w] * np.abs(slack[u] / slack[w]) ** p
+    )
+    near = ~np.isin(cone, cone[~small]) & (heights[w] > _SHARP) & ~roomy
     # A flat zero's true chord is too gentle for floats, so it takes one across the scale of u.
     steepened = np.maximum(1.0, scales[u] / slack[w]) ** (p - 1)
     slope = np.where(flat, steepened, (chord * scales[u] / slack[w]) ** (p - 1))

@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.cones.product import CONE, POWER, SEMIDEFINITE, Product, derivative_sizes, project
@@ -70,6 +71,16 @@ class Cones:
     def owner(self) -> Indices:
         """The cone of each row."""
         return np.repeat(np.arange(self.edges.size - 1), np.diff(self.edges))
+
+    @cached_property
+    def never_negative(self) -> Mask:
+        """The rows whose cone alone keeps them at zero or above."""
+        parts: list[ArrayLike] = [np.arange(self.linear) >= self.zero]
+        parts += [np.arange(size) < 2 for size in self.second_order]
+        parts += [np.equal(*np.tril_indices(side)) for side in self.semidefinite]
+        parts += [[False, True, True]] * self.exponential
+        parts += [[True, True, False]] * len(self.power)
+        return np.concatenate(parts)
 
     @cached_property
     def table(self) -> Table:
