@@ -37,6 +37,8 @@ _PULL = 1e-12
 """A scaled multiplier that is no tie, yet moves a well-determined x by next to nothing."""
 _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
+_STEEPER = 4.0
+"""Slopes that are unevenly up to this much steeper move x by a fair share of its error."""
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
 
@@ -100,8 +102,12 @@ class _KinkedProgram:
         """Its answer, which among ties is near this point of the original program."""
         n = self._original.structure.n
         start = np.concatenate([y[:n], self._rows.maximum(0) @ y[n:]])
-        point = refine(self.data, start)
-        return point if settled(point) else refine(self.data, interior.solve(self.data).y)
+        # From `y`, a surface that touches a flat zero would get no multiplier, and not hold x.
+        may_touch = self._zeros.flat.any() and not self._cones.polyhedral
+        if not may_touch and settled(point := refine(self.data, start)):
+            return point
+        central = refine(self.data, interior.solve(self.data).y)
+        return central if settled(central) or not may_touch else refine(self.data, start)
 
     def at_kink(self, y: Array) -> Mask:
         return self._heights(y) <= _AT_KINK
@@ -118,7 +124,7 @@ class _KinkedProgram:
         point = with_error(self.data, point)
         if not point.accuracy.certified:
             return point
-        error = point.error + self._effect_of_chords(point, chord)
+        error = point.error + self._effect_of_chords(point, chord) + self._effect_of_slopes(point)
         if self._zeros.flat.any():
             relaxed = _KinkedProgram(self._original, self._zeros.levelled())
             point = relaxed._confirmed(point.y)
@@ -128,9 +134,16 @@ class _KinkedProgram:
 
     def _confirmed(self, y: Array) -> Point:
         """The answer next to `y`, with an infinite error unless it is stationary at the zeros."""
+        n = self.data.structure.n
+        if not self._cones.polyhedral:
+            # A long step in the multipliers would let x stray along a surface that now is slack.
+            y = np.concatenate([y[:n], refine(self.data, y).y[n:]])
         point = _refined_exactly(self.data, y)
         holds = self.at_kink(point.y).all() and _is_stationary(self.data, point.y)
-        return point._replace(error=point.error + self._heights(point.y).max() if holds else np.inf)
+        error = point.error + self._heights(point.y).max()
+        if not self._cones.polyhedral:
+            error += in_x(Scaled(self.data, y), point.y - y)
+        return point._replace(error=error if holds else np.inf)
 
     def _effect_of_chords(self, point: Point, chord: float) -> float:
         """How far x moves if each sharp u is δ from zero, or as far as it is if that is more."""
@@ -148,6 +161,24 @@ class _KinkedProgram:
         # From the same point, so that a tie does not look like an error.
         moved = _refined_exactly(data, point.y)
         return in_x(Scaled(data, point.y), moved.y - point.y) + moved.error
+
+    def _effect_of_slopes(self, point: Point) -> float:
+        """How far x depends on the kinks' slopes, which it does not if it is exactly at them.
+
+        Where a curved surface bounds u, a u of 1e-14 can stand for 1e-7 in x.
+        """
+        if self._cones.polyhedral:
+            return 0.0
+        scaled, data = Scaled(self.data, point.y), copy(self.data)
+        first = data.structure.n + self._original.structure.cones.linear
+        kinks = first + np.arange(2 * self._zeros.u.size)
+        uneven = np.random.default_rng(0).uniform(1, _STEEPER, kinks.size)
+        # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
+        more = np.zeros(point.y.size)
+        more[kinks] = uneven * scaled.units[kinks]
+        data.c = data.c - data.matrices.kkt @ more
+        moved = _refined_exactly(data, point.y + more)
+        return _STEEPER * in_x(scaled, moved.y - point.y) + moved.error
 
     def _pull_on_w(self, y: Array) -> Array:
         """Costs for the faint pull of each sharp cone on its w, which else might seem to tie."""

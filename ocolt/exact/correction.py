@@ -7,6 +7,7 @@ rounding, are free: the point need not move along them. Any other is unresolved,
 smaller shift. Everything here is in the certificate's scaled units.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,6 +177,12 @@ class Corrector:
             # The same again, in a form that also corrects the rounding errors of the factors.
             move = move - self._solve(self.at.times(move))
         return move
+
+    @cached_property
+    def looseness(self) -> float:
+        """How far x gives way to a force as weak as the shift; about 1 if x is free."""
+        force = self._shift * self._is_x * np.random.default_rng(0).normal(size=self._is_x.size)
+        return in_x(self.at.scaled, self._solve(force) * self.at.scaled.units)
 
     def _unresolved(self, hidden: Array, shift: float) -> float:
         size, image = np.abs(hidden).max(), np.abs(self.at.times(hidden))

@@ -70,16 +70,20 @@ def with_error(data: ConeData, point: Point) -> Point:
 
 
 class _Visit(NamedTuple):
-    """A point of the refinement, and its error if the steps from it never shrink."""
+    """A point of the refinement, its error if the steps from it never shrink, and their matrix."""
 
     y: Extended
     error: float
+    at: Linearized
+    shifts: Shifts
 
 
-def _steadiest(visits: list[_Visit]) -> _Visit:
-    """The best point, judged by two steps in a row: at a kink of a cone one can mislead."""
-    judged = [_Visit(one.y, max(one.error, after.error)) for one, after in pairwise(visits)]
-    return min(judged, key=lambda visit: visit.error, default=_Visit(visits[0].y, np.inf))
+def _error_if_stalled(corrector: Corrector, move: Array, step: float, error: float) -> float:
+    """From a move, its `step` in x and the `error` that it shows."""
+    in_variables, in_multipliers = np.split(np.abs(move), [corrector.at.scaled.data.structure.n])
+    # A drifting auxiliary variable may yet run into x and push it, as far as x gives way.
+    passed_on = min(1.0, _STALLED * corrector.looseness) * in_variables.max()
+    return max(_STALLED * step, error, passed_on, _DRIFT * in_multipliers.max(initial=0.0))
 
 
 class _Refinement:
@@ -131,16 +135,29 @@ class _Refinement:
             is_still = length <= _STILL and last_move <= _SHORT
             converged = error <= self._target and is_still and face_is_right
             last_move = float(np.abs(move[~self._is_z]).max())
-            visits.append(_Visit(self.y, max(_STALLED * step, error, last_move, _DRIFT * length)))
+            if_stalled = _error_if_stalled(corrector, move, step, error)
+            visits.append(_Visit(self.y, if_stalled, corrector.at, corrector.shifts))
             self._take(move)
             converged = converged and not self._has_left_its_face()
             if converged or self._has_stalled(length):
                 if excused.max() > SETTLED:
                     break
                 if not converged:
-                    self.y, error = _steadiest(visits)
+                    error = self._back_to_steadiest(visits)
                 return error + doubt + self._distance_on_flat(corrector, step, converged)
         return np.inf
+
+    def _back_to_steadiest(self, visits: list[_Visit]) -> float:
+        """Its error, judged by two steps in a row: at a kink of a cone one can mislead."""
+        if len(visits) < 2:
+            return np.inf
+        pair = min(pairwise(visits), key=lambda pair: max(pair[0].error, pair[1].error))
+        self.y, error = pair[0].y, max(visit.error for visit in pair)
+        if self._data.structure.cones.polyhedral or error > CERTIFIED_ERROR:
+            return error
+        # It may have been steady only because x seemed free there.
+        correctors = (Corrector(visit.at, visit.shifts) for visit in pair)
+        return error + max(self._distance_on_flat(one, 0.0, converged=False) for one in correctors)
 
     @property
     def _target(self) -> float:

@@ -7,6 +7,7 @@ from ocolt.exact.data import ConeData
 from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import Point, is_plain, settled
 from ocolt.exact.scaled import Scaled
+from ocolt.exact.squares import SquaresInCones, squared_bounds_at_zero
 from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, zeros_near
 
 
@@ -29,7 +30,9 @@ class Judge:
         if answer := self.at_zeros(point, only_sharp=True):
             return answer
         point = with_error(self._data, point)
-        return point if point.accuracy.certified else self.at_zeros(point) or point
+        if point.accuracy.certified:
+            return point
+        return self.at_zeros(point) or self._at_squares(point) or point
 
     @np.errstate(all="ignore")
     def at_zeros(self, point: Point, *, only_sharp: bool = False) -> Point | None:
@@ -49,3 +52,17 @@ class Judge:
             return None
         self._tried.add(key)
         return with_chords(self._data, point.y, zeros, chord, self._solve)
+
+    @np.errstate(all="ignore")
+    def _at_squares(self, point: Point) -> Point | None:
+        """The same for the zero of a square in the objective."""
+        if self._solve is None or self._data.structure.cones.polyhedral:
+            return None
+        scaled = Scaled(self._data, point.y)
+        columns = squared_bounds_at_zero(scaled)
+        if not columns.size:
+            return None
+        lifted = SquaresInCones(scaled, columns)
+        start = point._replace(y=lifted.point_from(point.y))
+        answer = Judge(lifted.data, self._solve).at_zeros(start)
+        return answer and answer._replace(y=lifted.original_point(answer.y))
