@@ -39,6 +39,8 @@ _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
 _STEEPER = 4.0
 """Slopes that are unevenly up to this much steeper move x by a fair share of its error."""
+_DRAWS = 3
+"""The multipliers of a kink that a surface touches are not unique, and some derail refinement."""
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
 
@@ -134,10 +136,19 @@ class _KinkedProgram:
 
     def _confirmed(self, y: Array) -> Point:
         """The answer next to `y`, with an infinite error unless it is stationary at the zeros."""
+        if self._cones.polyhedral:
+            return self._stationary_near(y)
+        # A long step in the multipliers would let x stray along a surface that now is slack.
+        # Those of any minimiser serve for all, and a central one has none on such a surface.
         n = self.data.structure.n
-        if not self._cones.polyhedral:
-            # A long step in the multipliers would let x stray along a surface that now is slack.
-            y = np.concatenate([y[:n], refine(self.data, y).y[n:]])
+        for start in (y, None):
+            other = refine(self.data, interior.solve(self.data).y if start is None else start)
+            point = self._stationary_near(np.concatenate([y[:n], other.y[n:]]))
+            if point.accuracy.certified:
+                break
+        return point
+
+    def _stationary_near(self, y: Array) -> Point:
         point = _refined_exactly(self.data, y)
         holds = self.at_kink(point.y).all() and _is_stationary(self.data, point.y)
         error = point.error + self._heights(point.y).max()
@@ -169,16 +180,17 @@ class _KinkedProgram:
         """
         if self._cones.polyhedral:
             return 0.0
-        scaled, data = Scaled(self.data, point.y), copy(self.data)
-        first = data.structure.n + self._original.structure.cones.linear
+        scaled, rng = Scaled(self.data, point.y), np.random.default_rng(0)
+        first = self.data.structure.n + self._original.structure.cones.linear
         kinks = first + np.arange(2 * self._zeros.u.size)
-        uneven = np.random.default_rng(0).uniform(1, _STEEPER, kinks.size)
-        # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
-        more = np.zeros(point.y.size)
-        more[kinks] = uneven * scaled.units[kinks]
-        data.c = data.c - data.matrices.kkt @ more
-        moved = _refined_exactly(data, point.y + more)
-        return _STEEPER * in_x(scaled, moved.y - point.y) + moved.error
+        for _ in range(_DRAWS):
+            # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
+            more, data = np.zeros(point.y.size), copy(self.data)
+            more[kinks] = rng.uniform(1, _STEEPER, kinks.size) * scaled.units[kinks]
+            data.c = data.c - data.matrices.kkt @ more
+            if (moved := _refined_exactly(data, point.y + more)).accuracy.certified:
+                return _STEEPER * in_x(scaled, moved.y - point.y) + moved.error
+        return np.inf
 
     def _pull_on_w(self, y: Array) -> Array:
         """Costs for the faint pull of each sharp cone on its w, which else might seem to tie."""

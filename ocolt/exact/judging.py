@@ -8,7 +8,7 @@ from ocolt.exact.forward_error import with_error
 from ocolt.exact.point import Point, is_plain, settled
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.squares import SquaresInCones, squared_bounds_at_zero
-from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, zeros_near
+from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, WHOLE_CHORD, zeros_near
 
 
 class Judge:
@@ -32,7 +32,9 @@ class Judge:
         point = with_error(self._data, point)
         if point.accuracy.certified:
             return point
-        return self.at_zeros(point) or self._at_squares(point) or point
+        if self._solve is None or self._data.structure.cones.polyhedral:
+            return point
+        return self.at_zeros(point) or self._as_flat(point) or self._at_squares(point) or point
 
     @np.errstate(all="ignore")
     def at_zeros(self, point: Point, *, only_sharp: bool = False) -> Point | None:
@@ -52,6 +54,14 @@ class Judge:
             return None
         self._tried.add(key)
         return with_chords(self._data, point.y, zeros, chord, self._solve)
+
+    @np.errstate(all="ignore")
+    def _as_flat(self, point: Point) -> Point | None:
+        """The same with sharp powers taken for flat: kl_div(x, a)^1.5 is as flat as |x − a|³."""
+        zeros = zeros_near(Scaled(self._data, point.y), chord=WHOLE_CHORD)
+        if (zeros.exponent >= 2).all():
+            return None
+        return with_chords(self._data, point.y, zeros, WHOLE_CHORD, self._solve)
 
     @np.errstate(all="ignore")
     def _at_squares(self, point: Point) -> Point | None:

@@ -16,6 +16,8 @@ SHORT_CHORD = 1e-15
 """A δ, relative to the scale of u, of a few rounding errors."""
 LONG_CHORD = 1e-11
 """A δ that is a hundredth of the error that is certified. Its kink withstands more slope."""
+WHOLE_CHORD = 1.0
+"""With this δ the zero of any power is taken for flat, which suits one that nothing pulls at."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
 FLAT = 1e-6
@@ -32,6 +34,7 @@ class Zeros(NamedTuple):
     Attributes:
         u, v, w: The numbers of those three rows.
         exponent: That of the power, or 1 for an entropy.
+        flat: Which are taken for flat; the others are sharp.
         scale: That of u.
         on_v, on_u: The coefficients in two linear inequalities that put a kink in the cone's place.
     """
@@ -40,14 +43,10 @@ class Zeros(NamedTuple):
     v: Indices
     w: Indices
     exponent: Array
+    flat: Mask
     scale: Array
     on_v: Array
     on_u: Array
-
-    @property
-    def flat(self) -> Mask:
-        """Which are flat; the others are sharp."""
-        return self.exponent >= 2
 
     def among(self, kept: Mask) -> "Zeros":
         return Zeros._make(field[kept] for field in self)
@@ -66,7 +65,10 @@ def zeros_near(scaled: Scaled, *, chord: float = SHORT_CHORD, loosely: bool = Fa
     slack, scales = data.slack(scaled.origin), row_scales(scaled)
     cones = data.structure.cones
     powers = _of_powers(cones, slack, scales, chord, _LOOSELY_FLAT if loosely else FLAT)
-    zeros = _of_entropies(cones, slack, scales, chord).joined(powers)
+    if chord == WHOLE_CHORD:
+        zeros = powers
+    else:
+        zeros = _of_entropies(cones, slack, scales, chord).joined(powers)
     return zeros.among(np.isfinite(zeros.on_u[:, 0]))
 
 
@@ -86,7 +88,7 @@ def _of_entropies(cones: Cones, slack: Array, scales: Array, chord: float) -> Ze
     u, w = v + 1, v + 2
     on_v = np.tile([-1.0, 0.0], (v.size, 1))
     on_u = np.column_stack([np.log(slack[w] / (chord * scales[u])), np.ones(v.size)])
-    return Zeros(u, v, w, np.ones(v.size), scales[u], on_v, on_u)
+    return Zeros(u, v, w, np.ones(v.size), np.zeros(v.size, bool), scales[u], on_v, on_u)
 
 
 def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_below: float) -> Zeros:
@@ -106,8 +108,8 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_bel
     cone = first.searchsorted(u) - 1
     v, w, p = v[cone], w[cone], p[cone]
 
-    heights, flat = np.abs(slack) / scales, p >= 2
-    small = np.where(flat, heights[u] ** (p - 1) < flat_below, heights[u] < _SHARP)
+    heights, flat = np.abs(slack) / scales, (p >= 2) | (chord == WHOLE_CHORD)
+    small = np.where(p >= 2, heights[u] ** (p - 1) < flat_below, heights[u] < _SHARP)
     roomy = (heights[v] > _ROOMY) & (
         _ROOMY * slack[v] > slack[w] * np.abs(slack[u] / slack[w]) ** p
     )
@@ -116,4 +118,4 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_bel
     steepened = np.maximum(1.0, scales[u] / slack[w]) ** (p - 1)
     slope = np.where(flat, steepened, (chord * scales[u] / slack[w]) ** (p - 1))
     on_u = np.column_stack([slope, -slope])
-    return Zeros(u, v, w, p, scales[u], np.ones(on_u.shape), on_u).among(near)
+    return Zeros(u, v, w, p, flat, scales[u], np.ones(on_u.shape), on_u).among(near)
