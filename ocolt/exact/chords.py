@@ -37,10 +37,12 @@ _PULL = 1e-12
 """A scaled multiplier that is no tie, yet moves a well-determined x by next to nothing."""
 _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
+_FAINT = 1e-18
+"""A scaled multiplier that is far below rounding error."""
 _STEEPER = 4.0
 """Slopes that are unevenly up to this much steeper move x by a fair share of its error."""
-_DRAWS = 3
-"""The multipliers of a kink that a surface touches are not unique, and some derail refinement."""
+_LOPSIDED = 0.99
+"""A kink is pressed from one side if the lesser of its multipliers is below this share."""
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
 
@@ -98,6 +100,7 @@ class _KinkedProgram:
         self._entries = sp.block_diag([sp.eye_array(n), self._rows], format="csr")
         nonneg = linear.shape[0] - cones.zero
         self._cones = replace(cones.curved_among(~replaced), zero=cones.zero, nonneg=nonneg)
+        self._kinks = n + cones.linear + np.arange(2 * zeros.u.size).reshape(2, -1)
         self.data = self._restated()
 
     def solve_from(self, y: Array) -> Point:
@@ -123,7 +126,7 @@ class _KinkedProgram:
 
     def original_answer(self, point: Point, chord: float) -> Point:
         """From its own answer at the kinks. The error is infinite if that is none after all."""
-        point = with_error(self.data, point)
+        point = self._with_error(self.data, point)
         if not point.accuracy.certified:
             return point
         error = point.error + self._effect_of_chords(point, chord) + self._effect_of_slopes(point)
@@ -133,6 +136,21 @@ class _KinkedProgram:
             return point._replace(y=relaxed.original_point(point.y), error=error + point.error)
         answer = point._replace(y=self.original_point(point.y), error=error)
         return answer._replace(judged=point.judged or not is_plain(answer))
+
+    def _with_error(self, data: ConeData, point: Point) -> Point:
+        """A surface that touches a kink derails refinement, unless the kink's idle side is away."""
+        judged = with_error(data, point)
+        if judged.accuracy.certified or self._cones.polyhedral:
+            return judged
+        y, relaxed = point.y.copy(), copy(data)
+        sides = np.take_along_axis(self._kinks, y[self._kinks].argsort(axis=0), axis=0)
+        idle, pressed = sides[:, y[sides[0]] < _LOPSIDED * y[sides[1]]]
+        relaxed.c = data.c.copy()
+        relaxed.c[idle] -= 1 / Scaled(data, y).factors[idle]
+        y[pressed] += y[idle]
+        y[idle] = 0.0
+        one_sided = _refined_exactly(relaxed, y)
+        return one_sided if self.at_kink(one_sided.y).all() else judged
 
     def _confirmed(self, y: Array) -> Point:
         """The answer next to `y`, with an infinite error unless it is stationary at the zeros."""
@@ -150,7 +168,8 @@ class _KinkedProgram:
 
     def _stationary_near(self, y: Array) -> Point:
         point = _refined_exactly(self.data, y)
-        holds = self.at_kink(point.y).all() and _is_stationary(self.data, point.y)
+        guesses = point.y, _without_faint_multipliers(self.data, point.y)
+        holds = self.at_kink(point.y).all() and any(_is_stationary(self.data, y) for y in guesses)
         error = point.error + self._heights(point.y).max()
         if not self._cones.polyhedral:
             error += in_x(Scaled(self.data, y), point.y - y)
@@ -180,17 +199,14 @@ class _KinkedProgram:
         """
         if self._cones.polyhedral:
             return 0.0
-        scaled, rng = Scaled(self.data, point.y), np.random.default_rng(0)
-        first = self.data.structure.n + self._original.structure.cones.linear
-        kinks = first + np.arange(2 * self._zeros.u.size)
-        for _ in range(_DRAWS):
-            # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
-            more, data = np.zeros(point.y.size), copy(self.data)
-            more[kinks] = rng.uniform(1, _STEEPER, kinks.size) * scaled.units[kinks]
-            data.c = data.c - data.matrices.kkt @ more
-            if (moved := _refined_exactly(data, point.y + more)).accuracy.certified:
-                return _STEEPER * in_x(scaled, moved.y - point.y) + moved.error
-        return np.inf
+        scaled, data = Scaled(self.data, point.y), copy(self.data)
+        uneven = np.random.default_rng(0).uniform(1, _STEEPER, self._kinks.shape)
+        # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
+        more = np.zeros(point.y.size)
+        more[self._kinks] = uneven * scaled.units[self._kinks]
+        data.c = data.c - data.matrices.kkt @ more
+        moved = self._with_error(data, Point(point.y + more, np.inf, np.inf))
+        return _STEEPER * in_x(scaled, moved.y - point.y) + moved.error
 
     def _pull_on_w(self, y: Array) -> Array:
         """Costs for the faint pull of each sharp cone on its w, which else might seem to tie."""
@@ -223,6 +239,13 @@ class _KinkedProgram:
 
 def _refined_exactly(data: ConeData, y: Array) -> Point:
     return with_error(data, Point(y, np.inf, np.inf))
+
+
+def _without_faint_multipliers(data: ConeData, y: Array) -> Array:
+    """Refinement leaves such traces on the tip of a cone that nothing presses."""
+    n, cones = data.structure.n, data.structure.cones
+    sizes = np.bincount(cones.owner, np.abs(y / Scaled(data, y).units)[n:])
+    return np.concatenate([y[:n], y[n:] * (sizes > _FAINT)[cones.owner]])
 
 
 def _is_stationary(data: ConeData, y: Array) -> bool:

@@ -34,7 +34,7 @@ class Judge:
             return point
         if self._solve is None or self._data.structure.cones.polyhedral:
             return point
-        return self.at_zeros(point) or self._as_flat(point) or self._at_squares(point) or point
+        return self._as_flat(point) or self.at_zeros(point) or self._at_squares(point) or point
 
     @np.errstate(all="ignore")
     def at_zeros(self, point: Point, *, only_sharp: bool = False) -> Point | None:

@@ -11,6 +11,7 @@ import numpy as np
 from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.complementary import by_cone
 from ocolt.exact.correction import Corrector, Linearized
+from ocolt.exact.squares import squared_bounds_at_zero
 from ocolt.exact.zeros import Zeros, zeros_near
 
 _FIRM = 1e-11
@@ -69,6 +70,9 @@ def distance_along_tail(corrector: Corrector, *, converged: bool) -> Array:
     zeros, moves = zeros_near(at.scaled), np.abs(at.scaled.matrix @ free)[n:] > _MOVES
     squares_a_bound = np.delete(data.matrices.curvature, primary).any()
     if (squares_a_bound and moves[zeros.u[zeros.flat]].any()) or is_at_flat_zero(at):
+        return free / _MOVES
+    # Nor can steps that never converge, where the square's variable bounds a curved function.
+    if not converged and squared_bounds_at_zero(at.scaled).size:
         return free / _MOVES
     # With u all but zero, u log(u / w) still falls as w grows.
     if (moves[zeros.w] & _is_pressed(at, zeros.u)).any():
