@@ -180,7 +180,9 @@ class _KinkedProgram:
         zeros = self._zeros
         if zeros.flat.all():
             return 0.0
-        heights = np.maximum(self._heights(point.y), chord) * ~zeros.flat
+        # A chord on which nothing presses plays no part in the answer.
+        shifts = chord * self._is_pressed(point.y)
+        heights = np.maximum(self._heights(point.y), shifts) * ~zeros.flat
         condition_number = point.error / max(point.backward_error, EPS)
         # No row's unit is below FLOOR of its scale.
         bound = condition_number * heights.max() / FLOOR
@@ -191,6 +193,11 @@ class _KinkedProgram:
         # From the same point, so that a tie does not look like an error.
         moved = _refined_exactly(data, point.y)
         return in_x(Scaled(data, point.y), moved.y - point.y) + moved.error
+
+    def _is_pressed(self, y: Array) -> Mask:
+        """Which kinks have a multiplier on a row that bounds v."""
+        multipliers = (y / Scaled(self.data, y).units)[self._kinks]
+        return np.abs(multipliers * self._zeros.on_v.T).sum(axis=0) > _FAINT
 
     def _effect_of_slopes(self, point: Point) -> float:
         """How far x depends on the kinks' slopes, which it does not if it is exactly at them.
@@ -203,7 +210,7 @@ class _KinkedProgram:
         uneven = np.random.default_rng(0).uniform(1, _STEEPER, self._kinks.shape)
         # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
         more = np.zeros(point.y.size)
-        more[self._kinks] = uneven * scaled.units[self._kinks]
+        more[self._kinks] = uneven * point.y[self._kinks].sum(axis=0)
         data.c = data.c - data.matrices.kkt @ more
         moved = self._with_error(data, Point(point.y + more, np.inf, np.inf))
         return _STEEPER * in_x(scaled, moved.y - point.y) + moved.error
