@@ -192,7 +192,7 @@ class _KinkedProgram:
         data = self._changed(heights * zeros.scale, pull)
         # From the same point, so that a tie does not look like an error.
         moved = _refined_exactly(data, point.y)
-        return in_x(Scaled(data, point.y), moved.y - point.y) + moved.error
+        return in_x(Scaled(self.data, point.y), moved.y - point.y) + moved.error
 
     def _is_pressed(self, y: Array) -> Mask:
         """Which kinks have a multiplier on a row that bounds v."""
