@@ -19,7 +19,8 @@ class Judge:
     """
 
     def __init__(self, data: ConeData, solve: Solve | None) -> None:
-        self._data, self._solve = data, solve
+        self._data = data
+        self._solve = None if data.structure.cones.polyhedral else solve
         self._tried: set[tuple[bytes, bool, float]] = set()
 
     def __call__(self, point: Point) -> Point:
@@ -32,14 +33,16 @@ class Judge:
         point = with_error(self._data, point)
         if point.accuracy.certified:
             return point
-        if self._solve is None or self._data.structure.cones.polyhedral:
+        if (solve := self._solve) is None:
             return point
-        return self._as_flat(point) or self.at_zeros(point) or self._at_squares(point) or point
+        with np.errstate(all="ignore"):
+            answer = self._as_flat(point, solve) or self.at_zeros(point)
+            return answer or self._at_squares(point, solve) or point
 
     @np.errstate(all="ignore")
     def at_zeros(self, point: Point, *, only_sharp: bool = False) -> Point | None:
         """The certified answer, if what stalls the point is the zero of a power or an entropy."""
-        if self._solve is None or self._data.structure.cones.polyhedral:
+        if self._solve is None:
             return None
         scaled = Scaled(self._data, point.y)
         # A point that has been judged has already failed with the short one.
@@ -55,24 +58,20 @@ class Judge:
         self._tried.add(key)
         return with_chords(self._data, point.y, zeros, chord, self._solve)
 
-    @np.errstate(all="ignore")
-    def _as_flat(self, point: Point) -> Point | None:
+    def _as_flat(self, point: Point, solve: Solve) -> Point | None:
         """The same with sharp powers taken for flat: kl_div(x, a)^1.5 is as flat as |x − a|³."""
         zeros = zeros_near(Scaled(self._data, point.y), chord=WHOLE_CHORD)
         if (zeros.exponent >= 2).all():
             return None
-        return with_chords(self._data, point.y, zeros, WHOLE_CHORD, self._solve)
+        return with_chords(self._data, point.y, zeros, WHOLE_CHORD, solve)
 
-    @np.errstate(all="ignore")
-    def _at_squares(self, point: Point) -> Point | None:
+    def _at_squares(self, point: Point, solve: Solve) -> Point | None:
         """The same for the zero of a square in the objective."""
-        if self._solve is None or self._data.structure.cones.polyhedral:
-            return None
         scaled = Scaled(self._data, point.y)
         columns = squared_bounds_at_zero(scaled)
         if not columns.size:
             return None
         lifted = SquaresInCones(scaled, columns)
         start = point._replace(y=lifted.point_from(point.y))
-        answer = Judge(lifted.data, self._solve).at_zeros(start)
+        answer = Judge(lifted.data, solve).at_zeros(start)
         return answer and answer._replace(y=lifted.original_point(answer.y))
