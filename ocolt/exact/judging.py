@@ -5,10 +5,11 @@ import numpy as np
 from ocolt.exact.chords import Solve, with_chords
 from ocolt.exact.data import ConeData
 from ocolt.exact.forward_error import with_error
+from ocolt.exact.links import linked_to
 from ocolt.exact.point import Point, is_plain, settled
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.squares import SquaresInCones, squared_bounds_at_zero
-from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, WHOLE_CHORD, zeros_near
+from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, WHOLE_CHORD, Zeros, zeros_near
 
 
 class Judge:
@@ -23,6 +24,7 @@ class Judge:
         self._solve = None if data.structure.cones.polyhedral else solve
         self._tried: set[tuple[bytes, bool, float]] = set()
 
+    @np.errstate(all="ignore")
     def __call__(self, point: Point) -> Point:
         """The point with its error, or a certified one that it has led to."""
         if is_plain(point) or point.judged:
@@ -33,11 +35,7 @@ class Judge:
         point = with_error(self._data, point)
         if point.accuracy.certified:
             return point
-        if (solve := self._solve) is None:
-            return point
-        with np.errstate(all="ignore"):
-            answer = self._as_flat(point, solve) or self.at_zeros(point)
-            return answer or self._at_squares(point, solve) or point
+        return self.at_zeros(point) or self._at_squares(point) or point
 
     @np.errstate(all="ignore")
     def at_zeros(self, point: Point, *, only_sharp: bool = False) -> Point | None:
@@ -56,22 +54,30 @@ class Judge:
         if (key := (zeros.u.tobytes(), settled(point), chord)) in self._tried:
             return None
         self._tried.add(key)
+        # kl_div(x, a)^1.5 is as flat as |x − a|³.
+        if self._has_sharp_power_of_a_curve(zeros):
+            flat = zeros_near(scaled, chord=WHOLE_CHORD)
+            if answer := with_chords(self._data, point.y, flat, WHOLE_CHORD, self._solve):
+                return answer
         return with_chords(self._data, point.y, zeros, chord, self._solve)
 
-    def _as_flat(self, point: Point, solve: Solve) -> Point | None:
-        """The same with sharp powers taken for flat: kl_div(x, a)^1.5 is as flat as |x − a|³."""
-        zeros = zeros_near(Scaled(self._data, point.y), chord=WHOLE_CHORD)
-        if (zeros.exponent >= 2).all():
-            return None
-        return with_chords(self._data, point.y, zeros, WHOLE_CHORD, solve)
+    def _has_sharp_power_of_a_curve(self, zeros: Zeros) -> bool:
+        structure, cones = self._data.structure, self._data.structure.cones
+        sharp = zeros.u[~zeros.flat & (zeros.exponent > 1)]
+        others = ~np.isin(cones.owner, cones.owner[sharp]) & (np.arange(cones.size) >= cones.linear)
+        if not (sharp.size and others.any()):
+            return False
+        return bool(linked_to(self._data, others)[structure.n + sharp].any())
 
-    def _at_squares(self, point: Point, solve: Solve) -> Point | None:
+    def _at_squares(self, point: Point) -> Point | None:
         """The same for the zero of a square in the objective."""
+        if self._solve is None:
+            return None
         scaled = Scaled(self._data, point.y)
         columns = squared_bounds_at_zero(scaled)
         if not columns.size:
             return None
         lifted = SquaresInCones(scaled, columns)
         start = point._replace(y=lifted.point_from(point.y))
-        answer = Judge(lifted.data, solve).at_zeros(start)
+        answer = Judge(lifted.data, self._solve).at_zeros(start)
         return answer and answer._replace(y=lifted.original_point(answer.y))

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
-from ocolt.common.arrays import Array, Indices, Mask
+from ocolt.common.arrays import Array, Indices
 from ocolt.exact.data import ConeData
 from ocolt.exact.extended import Extended, rounding_of
+from ocolt.exact.links import linked_to
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.stacked import Matrix, Stacked
 from ocolt.exact.zeros import FLAT
@@ -24,17 +24,8 @@ def squared_bounds_at_zero(scaled: Scaled) -> Indices:
     structure = data.structure
     alone = (sp.csr_array(data.matrices.P) != 0).sum(axis=1) == 1
     small = np.abs(scaled.origin[: structure.n]) < FLAT * structure.sizes * scaled.scale
-    return np.flatnonzero(alone & small & _linked_to_curved_cones(data))
-
-
-def _linked_to_curved_cones(data: ConeData) -> Mask:
-    """The auxiliary variables that a chain of rows and other such variables ties to one."""
-    auxiliary = np.ones(data.structure.n)
-    auxiliary[data.structure.primary] = 0.0
-    pattern = abs(sp.csr_array(data.matrices.A)) @ sp.diags_array(auxiliary)
-    rows = pattern.shape[0]
-    _, groups = connected_components(sp.block_array([[None, pattern], [pattern.T, None]]) != 0)
-    return np.isin(groups[rows:], groups[data.structure.cones.linear : rows])
+    curved = np.arange(structure.cones.size) >= structure.cones.linear
+    return np.flatnonzero(alone & small & linked_to(data, curved)[: structure.n])
 
 
 class SquaresInCones:
