@@ -1,0 +1,110 @@
+"""Minima at the zero of a power whose base is itself curved, and zeros that meet other kinks."""
+
+from decimal import Decimal, localcontext
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import ocolt
+
+BASES = {
+    "divergence": lambda x, a: cp.kl_div(x + 1.5, a + 1.5),
+    "sum of divergences": lambda x, a: cp.sum(cp.kl_div(x + 1.5, a + 1.5)),
+    "excess of two exponentials": lambda x, a: cp.pos(cp.exp(x - a) + cp.exp(a - x) - 2),
+    "huber": lambda x, a: cp.huber(x - a),
+    "squared norm": lambda x, a: cp.norm(x - a) ** 2,
+}
+
+
+def assert_certified_at(best, found, certified):
+    assert np.all(certified)
+    np.testing.assert_allclose(found, best, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("power", [1.5, 2])
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_power_of_a_curved_function_is_certified_where_that_vanishes(base, power, size):
+    x, target = cp.Variable(size), cp.Parameter(size)
+    targets = np.vstack([np.random.default_rng(0).uniform(-0.6, 0.6, (3, size)), np.zeros(size)])
+    loss = cp.sum(BASES[base](x, target) ** power)
+    problem = ocolt.Problem(x, loss, domain=[cp.norm(x) <= 1.2], data={target: targets})
+    best = ocolt.minimizers(problem)
+    assert_certified_at(targets, best.x, best.certified)
+
+
+@pytest.mark.parametrize(
+    ("base", "power", "size", "seed"),
+    [
+        ("divergence", 1.5, 1, 130),  # Rounded constants leave a stretch of ties.
+        ("divergence", 1.5, 1, 312),
+        ("divergence", 2, 1, 100),  # The surface and both sides of the kink nearly coincide.
+        ("divergence", 3, 1, 118),
+        ("excess of two exponentials", 2, 3, 4),  # Refinement stalls 8e-9 away.
+    ],
+)
+def test_re_solves_that_end_beside_a_touching_surface(base, power, size, seed):
+    x, target = cp.Variable(size), cp.Parameter(size)
+    goal = cp.Minimize(cp.sum(BASES[base](x, target) ** power))
+    program = ocolt.Program(cp.Problem(goal, [x >= -1, x <= 1]))
+    for best in np.random.default_rng([seed, size]).uniform(-0.65, 0.65, (3, size)):
+        found = program.solve({target: best})
+        assert_certified_at(best, found[x], found.certified)
+
+
+def between_two_divergences(power, low, high):
+    """Bisects the slope of kl(x, low)^power + 5 kl(x, high)^power, in 60 digits."""
+
+    def slope(x, a):
+        return (x * (x / a).ln() - x + a) ** Decimal(power - 1) * (x / a).ln()
+
+    with localcontext(prec=60):
+        left, right = ends = Decimal(low), Decimal(high)
+        for _ in range(50):
+            x = (left + right) / 2
+            left, right = (left, x) if slope(x, ends[0]) + 5 * slope(x, ends[1]) > 0 else (x, right)
+    return float(x)
+
+
+@pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
+@pytest.mark.parametrize("power", [1.5, 2, 3])
+@pytest.mark.parametrize("gap", [1e-4, 1e-6, 1e-7, 1e-8])
+def test_two_zeros_that_nearly_coincide_are_not_taken_for_one(power, gap):
+    x, low, high = cp.Variable(), 0.75, 0.75 + gap
+    goal = cp.Minimize(cp.kl_div(x, low) ** power + 5 * cp.kl_div(x, high) ** power)
+    found = ocolt.Program(cp.Problem(goal, [x <= 2])).solve()
+    best = between_two_divergences(power, low, high)
+    assert not found.certified or found[x] == pytest.approx(best, rel=1e-9)
+
+
+def test_a_flat_zero_inside_a_slack_norm_ball_is_certified():
+    x, best = cp.Variable(3), np.array([0, 0.59, 0])
+    goal = cp.Minimize(cp.sum((x - best) ** 4))
+    found = ocolt.Program(cp.Problem(goal, [cp.pnorm(x, 3) <= 1])).solve()
+    assert_certified_at(best, found[x], found.certified)
+
+
+def test_the_tip_of_a_norm_at_the_zero_of_a_slack_entropy_is_certified():
+    x = cp.Variable(3)
+    goal = cp.Minimize(cp.norm(x[:2]) + cp.square(x[2] - 0.3))
+    found = ocolt.Program(cp.Problem(goal, [cp.sum(cp.entr(x)) >= 0])).solve()
+    assert_certified_at([0, 0, 0.3], found[x], found.certified)
+
+
+def test_a_squared_hinge_is_certified_on_its_bend():
+    x = cp.Variable(3)
+    goal = cp.Minimize(cp.sum_squares(cp.pos(x)) + cp.sum_squares(cp.pos(-x)))
+    found = ocolt.Program(cp.Problem(goal, [cp.norm(x) <= 1.2, cp.abs(x) <= 1])).solve()
+    assert_certified_at(np.zeros(3), found[x], found.certified)
+
+
+@pytest.mark.parametrize(
+    "loss", [lambda u: u**4, lambda u: cp.sum_squares(u) ** 2, lambda u: cp.abs(u) ** 3]
+)
+def test_ties_along_a_flat_zero_go_to_the_nearest_minimiser(loss):
+    x, total = cp.Variable(3), cp.Parameter()
+    domain = [cp.norm(x) <= 2]
+    problem = ocolt.Problem(x, loss(x[0] + x[1] - total), domain=domain, data={total: [1, -0.5]})
+    best = ocolt.minimizers(problem)
+    assert_certified_at([[0.5, 0.5, 0], [-0.25, -0.25, 0]], best.x, best.certified)
