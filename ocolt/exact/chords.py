@@ -32,7 +32,7 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
         solve: The sturdiest way to solve a program, for one that resists the quick ways.
     """
     owner = data.structure.cones.owner
-    tried = zeros.u
+    tried, all_flat = zeros.u, bool((zeros.flat & (zeros.exponent < 2)).any())
     for _ in range(_TRIES):
         if not zeros.u.size:
             break
@@ -44,7 +44,9 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
             point = sturdy
         y, off_kink = program.original_point(point.y), zeros.u[~program.at_kink(point.y)]
         # With a kink for its outer square, x⁸ is still as flat as x⁴.
-        inner = zeros_near(Scaled(data, y), chord=chord, loosely=not settled(point))
+        inner = zeros_near(
+            Scaled(data, y), chord=chord, loosely=not settled(point), all_flat=all_flat
+        )
         inner = inner.among(~np.isin(inner.u, tried) & (zeros.flat.any() | ~inner.flat))
         if inner.u.size:
             zeros, tried = zeros.joined(inner), np.concatenate([tried, inner.u])

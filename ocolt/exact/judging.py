@@ -9,7 +9,7 @@ from ocolt.exact.links import linked_to
 from ocolt.exact.point import Point, is_plain, settled
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.squares import SquaresInCones, squared_bounds_at_zero
-from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, WHOLE_CHORD, Zeros, zeros_near
+from ocolt.exact.zeros import LONG_CHORD, SHORT_CHORD, Zeros, zeros_near
 
 
 class Judge:
@@ -54,12 +54,14 @@ class Judge:
         if (key := (zeros.u.tobytes(), settled(point), chord)) in self._tried:
             return None
         self._tried.add(key)
-        # kl_div(x, a)^1.5 is as flat as |x − a|³.
+        tries = [zeros]
         if self._has_sharp_power_of_a_curve(zeros):
-            flat = zeros_near(scaled, chord=WHOLE_CHORD)
-            if answer := with_chords(self._data, point.y, flat, WHOLE_CHORD, self._solve):
-                return answer
-        return with_chords(self._data, point.y, zeros, chord, self._solve)
+            # kl_div(x, a)^1.5 is as flat as |x − a|³.
+            tries.insert(0, zeros_near(scaled, chord=chord, all_flat=True))
+        elif point.judged and not zeros.flat.all():
+            tries.append(zeros_near(scaled, chord=chord, all_flat=True))
+        answers = (with_chords(self._data, point.y, one, chord, self._solve) for one in tries)
+        return next(filter(None, answers), None)
 
     def _has_sharp_power_of_a_curve(self, zeros: Zeros) -> bool:
         structure, cones = self._data.structure, self._data.structure.cones

@@ -8,7 +8,7 @@ from copy import copy
 
 import numpy as np
 
-from ocolt.common.arrays import EPS, Array, Mask
+from ocolt.common.arrays import EPS, Array
 from ocolt.exact.correction import in_x
 from ocolt.exact.data import ConeData
 from ocolt.exact.forward_error import with_error
@@ -26,6 +26,8 @@ _LEAST_SLOPE = 1e-22
 """What refinement in extended precision may leave of a gradient, in the certificate's units."""
 _FAINT = 1e-18
 """A scaled multiplier that is far below rounding error."""
+_TRACE = 1e-15
+"""One that may be rounding error, so that it is worth trying without it."""
 _STEEPER = 4.0
 """Slopes that are unevenly up to this much steeper move x by a fair share of its error."""
 _LOPSIDED = 0.99
@@ -70,8 +72,9 @@ def _effect_of_chords(program: KinkedProgram, point: Point, chord: float) -> flo
     zeros = program.zeros
     if zeros.flat.all():
         return 0.0
+    scaled = Scaled(program.data, point.y)
     # A chord on which nothing presses plays no part in the answer.
-    shifts = chord * _is_pressed(program, point.y)
+    shifts = chord * (_pressure(program, point.y / scaled.units) > _FAINT)
     heights = np.maximum(program.heights(point.y), shifts) * ~zeros.flat
     condition_number = point.error / max(point.backward_error, EPS)
     # No row's unit is below FLOOR of its scale.
@@ -81,13 +84,12 @@ def _effect_of_chords(program: KinkedProgram, point: Point, chord: float) -> flo
         return float(bound)
     # From the same point, so that a tie does not look like an error.
     moved = _refined_exactly(program.changed(heights * zeros.scale, pull), point.y)
-    return in_x(Scaled(program.data, point.y), moved.y - point.y) + moved.error
+    return in_x(scaled, moved.y - point.y) + moved.error
 
 
-def _is_pressed(program: KinkedProgram, y: Array) -> Mask:
-    """Which kinks have a multiplier on a row that bounds v."""
-    multipliers = (y / Scaled(program.data, y).units)[program.sides]
-    return np.abs(multipliers * program.zeros.on_v.T).sum(axis=0) > _FAINT
+def _pressure(program: KinkedProgram, y: Array) -> Array:
+    """For each kink, the sum of its multipliers on the rows that bound v."""
+    return np.abs(y[program.sides] * program.zeros.on_v.T).sum(axis=0)
 
 
 def _pull_on_w(program: KinkedProgram, y: Array) -> Array:
@@ -107,7 +109,7 @@ def _effect_of_slopes(program: KinkedProgram, y: Array) -> float:
     uneven = np.random.default_rng(0).uniform(1, _STEEPER, program.sides.shape)
     # Costs on the kinks' slacks. If those are zero, more multipliers are all that it takes.
     more, data = np.zeros(y.size), copy(program.data)
-    more[program.sides] = uneven * y[program.sides].sum(axis=0)
+    more[program.sides] = uneven * _pressure(program, y)
     data.c = data.c - data.matrices.kkt @ more
     moved = _with_error(program, data, Point(y + more, np.inf, np.inf), y)
     return _STEEPER * in_x(Scaled(program.data, y), moved.y - y) + moved.error
@@ -142,10 +144,10 @@ def _refined_exactly(data: ConeData, y: Array) -> Point:
 
 
 def _without_faint_multipliers(data: ConeData, y: Array) -> Array:
-    """Refinement leaves such traces on the tip of a cone that nothing presses."""
+    """Refinement leaves such traces on rows and cones that are tight, but that nothing presses."""
     n, cones = data.structure.n, data.structure.cones
     sizes = np.bincount(cones.owner, np.abs(y / Scaled(data, y).units)[n:])
-    return np.concatenate([y[:n], y[n:] * (sizes > _FAINT)[cones.owner]])
+    return np.concatenate([y[:n], y[n:] * (sizes > _TRACE)[cones.owner]])
 
 
 def _is_stationary(data: ConeData, y: Array) -> bool:

@@ -16,8 +16,6 @@ SHORT_CHORD = 1e-15
 """A δ, relative to the scale of u, of a few rounding errors."""
 LONG_CHORD = 1e-11
 """A δ that is a hundredth of the error that is certified. Its kink withstands more slope."""
-WHOLE_CHORD = 1.0
-"""With this δ the zero of any power is taken for flat, which suits one that nothing pulls at."""
 _SHARP = 1e-8
 """Newton's method may stall this near a sharp zero, relative to the scale of u."""
 FLAT = 1e-6
@@ -55,21 +53,29 @@ class Zeros(NamedTuple):
         return Zeros._make(map(np.concatenate, zip(self, other, strict=True)))
 
     def levelled(self) -> "Zeros":
-        """With no more than v >= 0 in the place of each flat cone, which relaxes it."""
-        return self._replace(on_u=self.on_u * ~self.flat[:, None])
+        """With each flat cone relaxed: a power to v >= 0, and an entropy to u >= 0."""
+        power = (self.flat & (self.exponent > 1))[:, None]
+        entropy = (self.flat & (self.exponent == 1))[:, None]
+        on_u = np.where(entropy, 1.0, self.on_u * ~power)
+        return self._replace(on_v=self.on_v * ~entropy, on_u=on_u)
 
 
-def zeros_near(scaled: Scaled, *, chord: float = SHORT_CHORD, loosely: bool = False) -> Zeros:
-    """Those near the point that gave the units; `loosely`, also flat ones further from it."""
+def zeros_near(
+    scaled: Scaled, *, chord: float = SHORT_CHORD, loosely: bool = False, all_flat: bool = False
+) -> Zeros:
+    """Those near the point that gave the units.
+
+    Args:
+        loosely: Whether to include flat ones further from it.
+        all_flat: Whether to take sharp ones for flat, which suits those that nothing pulls at.
+    """
     data = scaled.data
     slack, scales = data.slack(scaled.origin), row_scales(scaled)
     cones = data.structure.cones
-    powers = _of_powers(cones, slack, scales, chord, _LOOSELY_FLAT if loosely else FLAT)
-    if chord == WHOLE_CHORD:
-        zeros = powers
-    else:
-        zeros = _of_entropies(cones, slack, scales, chord).joined(powers)
-    return zeros.among(np.isfinite(zeros.on_u[:, 0]))
+    flat_below = _LOOSELY_FLAT if loosely else FLAT
+    powers = _of_powers(cones, slack, scales, 1.0 if all_flat else chord, flat_below)
+    zeros = _of_entropies(cones, slack, scales, chord).joined(powers)
+    return zeros._replace(flat=zeros.flat | all_flat).among(np.isfinite(zeros.on_u[:, 0]))
 
 
 def row_scales(scaled: Scaled) -> Array:
@@ -108,8 +114,8 @@ def _of_powers(cones: Cones, slack: Array, scales: Array, chord: float, flat_bel
     cone = first.searchsorted(u) - 1
     v, w, p = v[cone], w[cone], p[cone]
 
-    heights, flat = np.abs(slack) / scales, (p >= 2) | (chord == WHOLE_CHORD)
-    small = np.where(p >= 2, heights[u] ** (p - 1) < flat_below, heights[u] < _SHARP)
+    heights, flat = np.abs(slack) / scales, p >= 2
+    small = np.where(flat, heights[u] ** (p - 1) < flat_below, heights[u] < _SHARP)
     roomy = (heights[v] > _ROOMY) & (
         _ROOMY * slack[v] > slack[w] * np.abs(slack[u] / slack[w]) ** p
     )
