@@ -1,6 +1,7 @@
 """One solve when the shortcuts fail: ever sturdier ways to a start, each followed by refinement."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import chain
 
 import numpy as np
@@ -43,6 +44,8 @@ _PENALTIES = (1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9)
 _PROXIMAL_STEPS = 30
 _LONGEST_FINISH = 1e-3
 """A last refinement that moves x by more than this fraction is chasing an unattained minimum."""
+_COARSER = (1.0, 1e-2)
+"""Shares of the data's longest length to add to the size of x; they fail on different programs."""
 _FAR_OUT = 1e6
 """A point this far beyond every length in the data may be on an endless fall."""
 _CLEARLY_POSITIVE = 1e-8
@@ -50,11 +53,15 @@ _CLEARLY_POSITIVE = 1e-8
 
 
 class Search:
-    """One solve: tries each way until a point is certified, and keeps the best."""
+    """One solve: tries each way until a point is certified, and keeps the best.
 
-    def __init__(self, data: ConeData, subject: str, *, chords: bool = True) -> None:
-        self._data, self._subject = data, subject
-        self._judge = Judge(data, solved_or_none if chords else None)
+    Args:
+        stands_in: Whether the program stands in for another, and so may have no stand-ins itself.
+    """
+
+    def __init__(self, data: ConeData, subject: str, *, stands_in: bool = False) -> None:
+        self._data, self._subject, self._stands_in = data, subject, stands_in
+        self._judge = Judge(data, None if stands_in else solved_or_none)
         self._best = Point(data.c, np.inf, np.inf)
         self._claim: str | None = None
         self._may_descend = bool(data.q.any())
@@ -133,12 +140,12 @@ class Search:
             if best.accuracy.certified:
                 return best
         usable = best.backward_error <= _USABLE
-        if usable and (start := at_end_of_tails(data, best.y)) is not None:
-            beyond = self._judge(refine(data, start))
-            if beyond.accuracy.certified:
-                return beyond
         if not usable:
             self._check_curved_descent()
+        for start in self._last_starts(best):
+            point = self._judge(refine(data, start))
+            if point.accuracy.certified:
+                return point
         if usable and (best.residual <= CERTIFIED or not self._claim):
             return best
         hint = f" A solver took it for {self._claim}, without proof." if self._claim else ""
@@ -147,6 +154,21 @@ class Search:
             f"{hint} Check that the set is not empty and the minimum is attained, and rescale the "
             "model."
         )
+
+    def _last_starts(self, best: Point) -> Iterator[Array]:
+        data = self._data
+        if best.backward_error <= _USABLE and (start := at_end_of_tails(data, best.y)) is not None:
+            yield start
+        # A second search on a large program would double a long wait.
+        if self._stands_in or not data.matrices.dense or data.structure.cones.polyhedral:
+            return
+        # Near x = 0 the units of x can be too fine beside those of the auxiliary variables.
+        for share in _COARSER:
+            coarse = copy(data)
+            coarse.least_length = share * data.lengths[-1]
+            is_coarser = coarse.least_length > largest(np.abs(best.y[data.structure.primary]))
+            if is_coarser and (answer := solved_or_none(coarse)):
+                yield answer.y
 
     def _center(self) -> Array:
         if self._best.backward_error < np.inf:
@@ -206,6 +228,6 @@ def judged(data: ConeData, point: Point) -> Point:
 def solved_or_none(data: ConeData) -> Point | None:
     """The answer of a program that only stands in for the user's, so that its failure is none."""
     try:
-        return Search(data, "a stand-in", chords=False).finish(iter(()))
+        return Search(data, "a stand-in", stands_in=True).finish(iter(()))
     except (InfeasibleError, SolverError, UnboundedError):
         return None
