@@ -117,14 +117,13 @@ def _effect_of_slopes(program: KinkedProgram, y: Array) -> float:
 
 def _confirmed(relaxed: KinkedProgram, y: Array) -> Point:
     """The answer next to `y`, with an infinite error unless it is stationary at the zeros."""
-    if not relaxed.curved:
-        return _stationary_near(relaxed, y)
-    # A long step in the multipliers would let x stray along a surface that now is slack. But those
-    # of any minimiser serve for all, and a central one has none on such a surface.
     n = relaxed.data.structure.n
-    point = _stationary_near(relaxed, np.concatenate([y[:n], refine(relaxed.data, y).y[n:]]))
+    # A long step in the multipliers would let x stray along a surface that now is slack.
+    multipliers = refine(relaxed.data, y).y[n:] if relaxed.curved else y[n:]
+    point = _stationary_near(relaxed, np.concatenate([y[:n], multipliers]))
     if point.accuracy.certified:
         return point
+    # Those of any minimiser serve for all, and a central one has none that it could do without.
     return _stationary_near(relaxed, np.concatenate([y[:n], relaxed.central_answer().y[n:]]))
 
 
