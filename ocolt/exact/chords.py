@@ -20,6 +20,8 @@ from ocolt.exact.zeros import Zeros, zeros_near
 
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
+_UNSEEN = 1e-7
+"""Below this share of the scale of u, the slope of u⁴ is lost even in extended precision."""
 
 Solve: TypeAlias = Callable[[ConeData], Point | None]
 
@@ -54,5 +56,15 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
             zeros = zeros.among(~np.isin(owner[zeros.u], owner[off_kink]))
         else:
             answer = original_answer(program, point, chord)
+            if zeros.flat.any():
+                answer = answer._replace(error=answer.error + _unseen_pull(data, answer.y, zeros))
             return answer if answer.accuracy.certified else None
     return None
+
+
+def _unseen_pull(data: ConeData, y: Array, kinked: Zeros) -> float:
+    """How far another flat zero is, whose slope is too faint to show against these kinks."""
+    others = zeros_near(Scaled(data, y))
+    others = others.among(others.flat & ~np.isin(others.u, kinked.u))
+    heights = np.abs(data.slack(y)[others.u]) / others.scale
+    return float(heights[heights < _UNSEEN].max(initial=0.0))
