@@ -27,10 +27,6 @@ _ROUNDING_SHARE = 4 * SETTLED
 """Refinement may leave this share of an equation's terms in a multiplier that should be zero."""
 _STILL_OPTIMAL = 1e-8
 """A moved point with a larger backward error has left the minimisers."""
-_TINY_MOVE = 1e-6
-"""A move below this fraction of the distance to the target may be rounding at a flat minimum."""
-_HUGE_MULTIPLIERS = 1e3
-"""It is, if the multipliers that stop it are this many times the gradient."""
 _REMEMBERED = 50_000
 """The number of faces remembered, times the size of the program."""
 
@@ -152,18 +148,11 @@ class _OptimalFace:
         q = np.bincount(columns, x[columns] - target, minlength=x.size)
         program = ConeData(self._matrices, np.concatenate([q, np.zeros(cones.zero), -slack]))
         program.least_length = largest(np.abs(x[columns]))
-        stay = Point(np.zeros(x.size), 0.0, 0.0, error=0.0)
         try:
-            move = self._engine.solve(program)
+            return self._engine.solve(program)
         except (InfeasibleError, SolverError):
             # Staying put is feasible, so the face is a single point to within rounding.
-            return stay
-        # At a flat minimum, as of x⁴, rounding leaves a tiny set around the one minimiser.
-        tiny = largest(np.abs(move.y[columns])) < _TINY_MOVE * largest(np.abs(q))
-        if tiny and not cones.polyhedral:
-            held = Scaled(program, move.y).magnification > _HUGE_MULTIPLIERS
-            return stay if held or not move.accuracy.certified else move
-        return move
+            return Point(np.zeros(x.size), 0.0, 0.0, error=0.0)
 
 
 def _without_stray_multipliers(data: ConeData, y: Array) -> Array:
