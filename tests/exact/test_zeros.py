@@ -170,3 +170,46 @@ def test_the_faint_pull_on_the_scale_of_a_perspective_is_no_tie(objective, const
     # Each minimum over the other entries is a tiny negative number times z[1].
     found = solve(objective, [*constraints, z[1] >= 0.1, z[1] <= 1])
     assert not found.certified or found[z][1] == pytest.approx(1, abs=1e-9)
+
+
+def hinge(u, power):
+    return cp.sum(cp.pos(u) ** power)
+
+
+AT_THE_ORIGIN = {
+    "cubed hinges in a quarter ball": lambda x, a: (
+        5 * cp.norm(x - a) ** 2 + 5 * hinge(x, 3) + hinge(x, 3),
+        [cp.sum_squares(x) <= 1, x >= 0],
+    ),
+    "three powers at the zero of an entropy": lambda x, a: (
+        hinge(x - a, 2) + cp.norm(x - a) ** 2 + cp.sum((x - a) ** 4),
+        [cp.sum(cp.entr(x)) >= 0, x <= 1],
+    ),
+    "the tip of a 3-norm": lambda x, a: (
+        5 * cp.sum(cp.abs(x - a) ** 3) + cp.pnorm(x, 3) + 0.1 * cp.sum((x - a) ** 4),
+        [cp.sum(cp.entr(x)) >= 0, x <= 1],
+    ),
+    "a flat zero on a sharp one": lambda x, _: (hinge(x, 3), [cp.sum(cp.entr(x)) >= 0, x <= 1]),
+}
+
+
+@pytest.mark.parametrize("name", AT_THE_ORIGIN)
+@pytest.mark.parametrize("size", [1, 4, 6])
+def test_an_answer_at_the_origin_is_certified_among_many_cones(name, size):
+    # Each loss rises in every entry of x >= 0.
+    x = cp.Variable(size)
+    for below in np.random.default_rng(0).uniform(-0.3, -0.02, (2, size)):
+        found = solve(*AT_THE_ORIGIN[name](x, below))
+        assert found.certified
+        assert_honest(found, x, np.zeros(size))
+
+
+@pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
+@pytest.mark.parametrize("p", [3, 4, 6, 8])
+@pytest.mark.parametrize("gap", [1e-9, 1e-8, 1e-7, 1e-5])
+def test_two_flat_zeros_side_by_side_are_not_taken_for_one(p, gap):
+    x, ratio = cp.Variable(2), 5 ** (1 / (p - 1))
+    loss = cp.abs(x[0] - 0.3) ** p + 5 * cp.abs(x[0] - (0.3 + gap)) ** p + cp.square(x[1] - 0.1)
+    found = solve(loss, [cp.norm(x) <= 1])
+    best = [0.3 + gap * ratio / (1 + ratio), 0.1]
+    assert not found.certified or found[x] == pytest.approx(best, abs=3e-10)
