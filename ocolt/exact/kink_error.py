@@ -35,10 +35,10 @@ _LOPSIDED = 0.99
 
 
 def original_answer(program: KinkedProgram, point: Point, chord: float) -> Point:
-    """From the program's own answer at the kinks. The error is infinite if it is none after all."""
+    """The program's own answer at the kinks, as a point of the original with its error there."""
     point = _with_error(program, program.data, point, point.y)
     if not point.accuracy.certified:
-        return point
+        return point._replace(y=program.original_point(point.y))
     error = point.error + _effect_of_chords(program, point, chord)
     error += _effect_of_slopes(program, point.y)
     if program.zeros.flat.any():
