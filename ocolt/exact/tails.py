@@ -11,6 +11,7 @@ import numpy as np
 from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.complementary import by_cone
 from ocolt.exact.correction import Corrector, Linearized
+from ocolt.exact.links import linked_to
 from ocolt.exact.squares import squared_bounds_at_zero
 from ocolt.exact.zeros import Zeros, zeros_near
 
@@ -68,10 +69,11 @@ def distance_along_tail(corrector: Corrector, *, converged: bool) -> Array:
     # Only `chords.py` can tell a flat zero from a tie. In x⁴ no cone need have a multiplier, as the
     # outer square is in P, on an auxiliary variable.
     zeros, moves = zeros_near(at.scaled), np.abs(at.scaled.matrix @ free)[n:] > _MOVES
-    squares_a_bound = np.delete(data.matrices.curvature, primary).any()
-    if (squares_a_bound and moves[zeros.u[zeros.flat]].any()) or is_at_flat_zero(at):
+    moving = np.isin(cones.owner, cones.owner[zeros.u[zeros.flat & moves[zeros.u]]])
+    squares_a_bound = moving.any() and data.matrices.curvature[linked_to(data, moving)[:n]].any()
+    if squares_a_bound or is_at_flat_zero(at):
         return free / _MOVES
-    # Nor can steps that never converge, where the square's variable bounds a curved function.
+    # Under the square of a curved function, steps that do not converge may stop anywhere nearby.
     if not converged and squared_bounds_at_zero(at.scaled).size:
         return free / _MOVES
     # With u all but zero, u log(u / w) still falls as w grows.

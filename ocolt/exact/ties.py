@@ -27,6 +27,8 @@ _ROUNDING_SHARE = 4 * SETTLED
 """Refinement may leave this share of an equation's terms in a multiplier that should be zero."""
 _STILL_OPTIMAL = 1e-8
 """A moved point with a larger backward error has left the minimisers."""
+_MARGIN = 10.0
+"""Errors that have one cause differ by less than this factor from row to row."""
 _REMEMBERED = 50_000
 """The number of faces remembered, times the size of the program."""
 
@@ -53,13 +55,15 @@ class TieBreaker:
             return point
         if not cones.polyhedral:
             point = point._replace(y=_without_stray_multipliers(data, point.y))
+            if point.judged:
+                point = point._replace(y=_without_unbalanced_multipliers(data, point.y))
         if (face := self._face(data, point, columns)) is None:
             return point
         move = face.move(data, point.y[:n], target)
         y = point.y.copy()
         y[:n] += move.y[:n]
         # Far down its tail an exponential cone passes for its flat face, which reaches further.
-        if not cones.polyhedral and not _is_optimal(data, y):
+        if not cones.polyhedral and not _is_as_optimal(data, y, point.y):
             return point
         residual, error = point.accuracy.worst(move.accuracy)
         return Point(y, max(point.backward_error, move.backward_error), residual, error=error)
@@ -71,7 +75,7 @@ class TieBreaker:
             return self._face_of(scaled, (point.y / scaled.units)[data.structure.n :], columns)
 
     def _face_of(self, scaled: Scaled, z: Array, columns: Indices) -> "_OptimalFace | None":
-        """The same, as far as these scaled multipliers and those that they imply can tell."""
+        """What `_face` gives, from the scaled multipliers `z` and those that they imply."""
         cones = scaled.data.structure.cones
         faces = list(scaled.faces(z, ZERO_MULTIPLIER))
         pinned = z[: cones.linear] > ZERO_MULTIPLIER
@@ -169,5 +173,19 @@ def _without_stray_multipliers(data: ConeData, y: Array) -> Array:
     return cleaned
 
 
-def _is_optimal(data: ConeData, y: Array) -> bool:
-    return largest(np.abs(Scaled(data, y).errors(y))) <= _STILL_OPTIMAL
+def _without_unbalanced_multipliers(data: ConeData, y: Array) -> Array:
+    """`y` with 0 for each cone's multipliers that are no larger than the error in the gradient.
+
+    At an exact fit the gradient and its units are all but zero, and mere traces look like forces.
+    """
+    n, cones, scaled = data.structure.n, data.structure.cones, Scaled(data, y)
+    sizes = np.bincount(cones.owner, np.abs(y / scaled.units)[n:])
+    unbalanced = sizes <= _MARGIN * largest(np.abs(scaled.errors(y)[:n]))
+    return np.concatenate([y[:n], y[n:] * ~unbalanced[cones.owner]])
+
+
+def _is_as_optimal(data: ConeData, y: Array, before: Array) -> bool:
+    """The multipliers of a kink leave errors in its cone, which are not the fault of a move."""
+    scaled = Scaled(data, y)
+    inherited = np.abs(scaled.errors(before))
+    return bool((np.abs(scaled.errors(y)) <= _STILL_OPTIMAL + _MARGIN * inherited).all())
