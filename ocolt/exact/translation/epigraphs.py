@@ -14,6 +14,7 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.elementwise.power import Power
+from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Equality, Inequality
@@ -225,6 +226,8 @@ class Epigraphs(Lowering):
             return self.affine(expression, self)
         if isinstance(expression, cp.huber):
             return self(self.huber(expression))
+        if is_squared_norm(expression):
+            return self(as_sum_of_squares(expression))
         if isinstance(expression, QuadForm):
             return self._quadratic_form(expression)
         if isinstance(expression, cp.perspective):
@@ -322,6 +325,17 @@ def _is_compound(factor: Any) -> bool:
     while isinstance(factor, _REARRANGING):
         factor = factor.args[0]
     return not isinstance(factor, cp.Variable) and not factor.is_constant()
+
+
+def is_squared_norm(expression: Any) -> bool:
+    if not (is_power(expression, 2) and isinstance(norm := expression.args[0], Pnorm)):
+        return False
+    return norm.size == 1 and norm.original_p == 2
+
+
+def as_sum_of_squares(squared_norm: Any) -> cp.Expression:
+    """The same function without the norm's cone, whose tip the square would leave unpressed."""
+    return cp.sum_squares(squared_norm.args[0].args[0])
 
 
 def is_power(expression: Any, exponent: float) -> bool:

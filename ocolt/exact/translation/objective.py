@@ -8,7 +8,13 @@ from cvxpy.atoms.quad_form import QuadForm
 from ocolt.calculus.lowering import Lowering, is_empty_sum
 from ocolt.calculus.nodes import Node
 from ocolt.calculus.products import Multiply
-from ocolt.exact.translation.epigraphs import Epigraphs, is_affine_atom, is_power
+from ocolt.exact.translation.epigraphs import (
+    Epigraphs,
+    as_sum_of_squares,
+    is_affine_atom,
+    is_power,
+    is_squared_norm,
+)
 
 
 class Objective(Lowering):
@@ -30,6 +36,8 @@ class Objective(Lowering):
             return epigraphs.affine(expression, self)
         if isinstance(expression, cp.huber):
             return self(epigraphs.huber(expression))
+        if is_squared_norm(expression):
+            return self(as_sum_of_squares(expression))
         if not self._is_square(expression):
             return epigraphs(expression)
         if isinstance(expression, QuadForm):
