@@ -14,14 +14,15 @@ from ocolt.common.arrays import Array
 from ocolt.exact.data import ConeData
 from ocolt.exact.kink_error import original_answer
 from ocolt.exact.kinks import KinkedProgram
-from ocolt.exact.point import Point, settled
+from ocolt.exact.links import nested_in
+from ocolt.exact.point import SETTLED, Point, settled
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.zeros import Zeros, zeros_near
 
 _TRIES = 8
 """Each finds one more level of a nest of powers, and x⁶⁴ has six."""
-_UNSEEN = 1e-7
-"""Below this share of the scale of u, the slope of u⁴ is lost even in extended precision."""
+_UNSEEN = 1e-6
+"""Below this share of the scale of u, the outer square of u⁴ may pass for being at its zero."""
 
 Solve: TypeAlias = Callable[[ConeData], Point | None]
 
@@ -34,7 +35,9 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
         solve: The sturdiest way to solve a program, for one that resists the quick ways.
     """
     owner = data.structure.cones.owner
-    tried, all_flat = zeros.u, bool((zeros.flat & (zeros.exponent < 2)).any())
+    tried = zeros.u
+    # If sharp zeros have been taken for flat, so are those that turn up later.
+    all_flat = bool((zeros.flat & (zeros.exponent < 2)).any())
     for _ in range(_TRIES):
         if not zeros.u.size:
             break
@@ -64,7 +67,13 @@ def with_chords(data: ConeData, y: Array, zeros: Zeros, chord: float, solve: Sol
 
 def _unseen_pull(data: ConeData, y: Array, kinked: Zeros) -> float:
     """How far another flat zero is, whose slope is too faint to show against these kinks."""
-    others = zeros_near(Scaled(data, y))
+    scaled = Scaled(data, y)
+    others = zeros_near(scaled)
     others = others.among(others.flat & ~np.isin(others.u, kinked.u))
+    if not others.u.size:
+        return 0.0
+    # The cones of a slack constraint pull at nothing.
+    pressed = np.abs(y / scaled.units)[data.structure.n :] > SETTLED
+    others = others.among(nested_in(data, pressed)[others.v])
     heights = np.abs(data.slack(y)[others.u]) / others.scale
     return float(heights[heights < _UNSEEN].max(initial=0.0))

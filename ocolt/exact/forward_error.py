@@ -145,6 +145,11 @@ class _Refinement:
                 if not converged:
                     error = self._back_to_steadiest(visits)
                 return error + doubt + self._distance_on_flat(corrector, step, converged)
+        else:
+            # Rows that rounding leaves on the edge can join and leave without end.
+            if len(visits) > _PATIENCE and excused.max() <= SETTLED:
+                error = max(visit.error for visit in visits[-_PATIENCE:])
+                return error + doubt + self._distance_on_flat(corrector, step, converged=False)
         return np.inf
 
     def _back_to_steadiest(self, visits: list[_Visit]) -> float:

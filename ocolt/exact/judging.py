@@ -72,7 +72,7 @@ class Judge:
         return bool(linked_to(self._data, others)[structure.n + sharp].any())
 
     def _at_squares(self, point: Point) -> Point | None:
-        """The same for the zero of a square in the objective."""
+        """The certified answer, if what stalls the point is the zero of a square in P."""
         if self._solve is None:
             return None
         scaled = Scaled(self._data, point.y)

@@ -27,7 +27,7 @@ _LEAST_SLOPE = 1e-22
 _FAINT = 1e-18
 """A scaled multiplier that is far below rounding error."""
 _TRACE = 1e-15
-"""One that may be rounding error, so that it is worth trying without it."""
+"""A scaled multiplier this small may be rounding error, so it is worth trying without it."""
 _STEEPER = 4.0
 """Slopes that are unevenly up to this much steeper move x by a fair share of its error."""
 _LOPSIDED = 0.99

@@ -20,7 +20,7 @@ _AT_KINK = 1e-13
 
 
 class KinkedProgram:
-    """It has the variables of the original.
+    """The `original` program, in the same variables, with a kink for each of these `zeros`.
 
     Attributes:
         sides: A column for each kink, with the places of its two multipliers in y.

@@ -11,7 +11,7 @@ import numpy as np
 from ocolt.common.arrays import Array, Indices, Mask
 from ocolt.exact.complementary import by_cone
 from ocolt.exact.correction import Corrector, Linearized
-from ocolt.exact.links import linked_to
+from ocolt.exact.links import nested_in
 from ocolt.exact.squares import squared_bounds_at_zero
 from ocolt.exact.zeros import Zeros, zeros_near
 
@@ -69,9 +69,8 @@ def distance_along_tail(corrector: Corrector, *, converged: bool) -> Array:
     # Only `chords.py` can tell a flat zero from a tie. In x⁴ no cone need have a multiplier, as the
     # outer square is in P, on an auxiliary variable.
     zeros, moves = zeros_near(at.scaled), np.abs(at.scaled.matrix @ free)[n:] > _MOVES
-    moving = np.isin(cones.owner, cones.owner[zeros.u[zeros.flat & moves[zeros.u]]])
-    squares_a_bound = moving.any() and data.matrices.curvature[linked_to(data, moving)[:n]].any()
-    if squares_a_bound or is_at_flat_zero(at):
+    moving = zeros.v[zeros.flat & moves[zeros.u]]
+    if (moving.size and nested_in(data)[moving].any()) or is_at_flat_zero(at):
         return free / _MOVES
     # Under the square of a curved function, steps that do not converge may stop anywhere nearby.
     if not converged and squared_bounds_at_zero(at.scaled).size:

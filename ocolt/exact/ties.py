@@ -18,6 +18,7 @@ from ocolt.exact.facial_reduction import implied_multipliers
 from ocolt.exact.moves import fixes, unchanged_rows
 from ocolt.exact.point import SETTLED, Point
 from ocolt.exact.scaled import Scaled
+from ocolt.exact.scaling import FLOOR
 from ocolt.exact.template import Template
 from ocolt.exact.workspace import new_scaling
 
@@ -27,8 +28,10 @@ _ROUNDING_SHARE = 4 * SETTLED
 """Refinement may leave this share of an equation's terms in a multiplier that should be zero."""
 _STILL_OPTIMAL = 1e-8
 """A moved point with a larger backward error has left the minimisers."""
-_MARGIN = 10.0
-"""Errors that have one cause differ by less than this factor from row to row."""
+_MARGIN = 2.0
+"""An error that a move does not touch still changes a little, with the rounding of its terms."""
+_LARGEST_TRACE = 1e-6
+"""A larger multiplier is a force, however inexact the gradient is."""
 _REMEMBERED = 50_000
 """The number of faces remembered, times the size of the program."""
 
@@ -180,7 +183,8 @@ def _without_unbalanced_multipliers(data: ConeData, y: Array) -> Array:
     """
     n, cones, scaled = data.structure.n, data.structure.cones, Scaled(data, y)
     sizes = np.bincount(cones.owner, np.abs(y / scaled.units)[n:])
-    unbalanced = sizes <= _MARGIN * largest(np.abs(scaled.errors(y)[:n]))
+    # In these units a multiplier may add as little as FLOOR of itself to the gradient.
+    unbalanced = sizes <= min(largest(np.abs(scaled.errors(y)[:n])) / FLOOR, _LARGEST_TRACE)
     return np.concatenate([y[:n], y[n:] * ~unbalanced[cones.owner]])
 
 

@@ -14,6 +14,7 @@ BASES = {
     "excess of two exponentials": lambda x, a: cp.pos(cp.exp(x - a) + cp.exp(a - x) - 2),
     "huber": lambda x, a: cp.huber(x - a),
     "squared norm": lambda x, a: cp.norm(x - a) ** 2,
+    "norm": lambda x, a: cp.pnorm(x - a, 3),
 }
 
 
@@ -108,3 +109,50 @@ def test_ties_along_a_flat_zero_go_to_the_nearest_minimiser(loss):
     problem = ocolt.Problem(x, loss(x[0] + x[1] - total), domain=domain, data={total: [1, -0.5]})
     best = ocolt.minimizers(problem)
     assert_certified_at([[0.5, 0.5, 0], [-0.25, -0.25, 0]], best.x, best.certified)
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-8])
+def test_a_squared_norm_holds_x_beside_the_zero_of_a_quartic(gap):
+    x, best = cp.Variable(3), np.array([0.4, 0.5, 0.8])
+    # The quartic moves the minimum by 6 gap³.
+    goal = cp.Minimize(cp.norm(x - best) ** 2 + cp.norm(x - (best + gap)) ** 4)
+    found = ocolt.Program(cp.Problem(goal)).solve()
+    assert_certified_at(best, found[x], found.certified)
+
+
+@pytest.mark.filterwarnings("ignore::ocolt.OcoltWarning")
+def test_a_kinked_program_that_fails_leaves_a_flagged_point():
+    x, best = cp.Variable(3), np.array([0.4, 0.5, 0.8])
+    goal = cp.Minimize(
+        cp.sum_squares(cp.hstack([cp.norm(x - best)])) + cp.norm(x - best - 1e-8) ** 4
+    )
+    found = ocolt.Program(cp.Problem(goal)).solve()
+    np.testing.assert_allclose(found[x], best, atol=1e-9 if found.certified else 1e-6)
+
+
+@pytest.mark.parametrize(
+    "loss", [cp.sum_squares, lambda u: cp.sum(cp.abs(u) ** 1.5), lambda u: cp.pnorm(u, 1.5) ** 2]
+)
+@pytest.mark.parametrize("ball", [cp.norm, cp.sum_squares])
+def test_an_exact_fit_of_one_entry_leaves_the_other_free_in_a_ball(loss, ball):
+    x, target, centre = cp.Variable(2), cp.Parameter(), np.array([0.7, -0.1])
+    domain = [ball(x - centre) <= 1]
+    problem = ocolt.Problem(x, loss(x[:1] - target), domain=domain, data={target: [1.2, 1.699]})
+    best = ocolt.minimizers(problem)
+    end_of_chord = centre[1] + np.sqrt(1 - (1.699 - centre[0]) ** 2)
+    assert_certified_at([[1.2, 0], [1.699, end_of_chord]], best.x, best.certified)
+
+
+def test_a_tie_on_the_axis_of_a_ball_is_no_flat_zero():
+    x = cp.Variable(2)
+    goal = cp.Minimize(cp.sum_squares(x[:1] - 0.99))
+    found = ocolt.Program(cp.Problem(goal, [cp.norm(x - [0, 0.5]) <= 1])).solve()
+    assert_certified_at(0.99, found[x][0], found.certified)
+
+
+def test_squared_hinges_fit_a_matrix_of_rank_one():
+    X, best = cp.Variable((2, 2), PSD=True), np.outer([0.25, -1], [0.25, -1])
+    misfit = cp.vec(X - best, order="F")
+    goal = cp.Minimize(cp.sum_squares(cp.pos(misfit)) + 2 * cp.sum_squares(cp.neg(misfit)))
+    found = ocolt.Program(cp.Problem(goal, [cp.trace(X) == np.trace(best)])).solve()
+    assert_certified_at(best, found[X], found.certified)
