@@ -11,7 +11,7 @@ import math
 from ocolt.common.arrays import EPS, Array
 from ocolt.exact.cones.product import POWER, SECOND_ORDER
 from ocolt.exact.jit import inlined, jitable, kernel
-from ocolt.exact.linearization import BINDING, staleness
+from ocolt.exact.linearization import BINDING, may_have_left_a_cone, staleness
 from ocolt.exact.lu import solve, solve_transposed
 from ocolt.exact.newton import SHIFT
 from ocolt.exact.scaling import Scaling, diagonal
@@ -42,7 +42,7 @@ def estimate_error(work: Workspace, backward_error: float) -> float:
         return math.inf
     # The factors of the last step serve if the answer shows that their differences do not matter.
     blur = math.inf
-    if shape["shift"] >= 0:
+    if shape["shift"] >= 0 and not may_have_left_a_cone(scaling, linear.unknowns):
         blur = staleness(scaling, linear.unknowns) + (shape["shift"] or SHIFT)
     # Without a shift, a bound's row has one entry and fills no other. Most faces need none.
     next_shift = 0.0 if work.unshifted_first else SHIFT

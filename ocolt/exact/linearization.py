@@ -24,6 +24,8 @@ from ocolt.exact.vectors import Places, Sparse, Table, record
 
 BINDING = 1e-14
 """An inequality counts as binding up to this scaled slack, which may be rounding error."""
+_OUTSIDE = 1e-15
+"""A projection that moves a scaled point by more than this does not merely round it."""
 _RESCALED = 4.0
 """Factors do not serve once a unit has changed by this factor, for the shift changes with it."""
 
@@ -212,6 +214,20 @@ def staleness(scaling: Scaling, unknowns: Table) -> float:
         if then.place >= 0 and not 1 / _RESCALED**2 < ratio < _RESCALED**2:
             return math.inf
     return change
+
+
+@kernel
+def may_have_left_a_cone(scaling: Scaling, unknowns: Table) -> bool:
+    """Whether an argument has crossed its cone's surface, where J jumps, by however little."""
+    n, cones = scaling.n, scaling.cones
+    for cone in cones.curved:
+        outside = moved = 0.0
+        for row in range(cone.start, cone.stop):
+            outside = max(outside, abs(cones.nearest[row] - cones.argument[row]))
+            moved = max(moved, abs(cones.argument[row] - unknowns[n + row].argument))
+        if _OUTSIDE < outside < 2 * moved:
+            return True
+    return False
 
 
 @kernel

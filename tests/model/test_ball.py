@@ -45,7 +45,8 @@ def test_a_polytope_within_a_ball_gives_the_planted_point(
 @pytest.mark.parametrize("multiplier", [1e-6, 0.3, 50])
 def test_an_edge_that_is_nearly_tangent_to_the_sphere(polytope, seed, multiplier):
     point, arguments = planted(seed, active=3, multiplier=multiplier, scale=1)
-    np.testing.assert_allclose(polytope(**arguments), point, rtol=0, atol=1e-11)
+    for warm_or_cold in (polytope, ocolt.Projection(x, [A @ x <= b])):
+        np.testing.assert_allclose(warm_or_cold(**arguments), point, rtol=0, atol=1e-11)
 
 
 @pytest.mark.parametrize("multiplier", [0, 0.3, 50])
