@@ -189,7 +189,14 @@ def _without_unbalanced_multipliers(data: ConeData, y: Array) -> Array:
 
 
 def _is_as_optimal(data: ConeData, y: Array, before: Array) -> bool:
-    """The multipliers of a kink leave errors in its cone, which are not the fault of a move."""
-    scaled = Scaled(data, y)
-    inherited = np.abs(scaled.errors(before))
-    return bool((np.abs(scaled.errors(y)) <= _STILL_OPTIMAL + _MARGIN * inherited).all())
+    """Whether the move has added no error to the optimality conditions, beyond its own rounding."""
+    scaled, n = Scaled(data, y), data.structure.n
+    errors = np.abs(scaled.errors(y))
+    if largest(errors) <= _STILL_OPTIMAL:
+        return True
+    # The multipliers of a kink leave errors in its cone, before and after.
+    inherited = _MARGIN * np.abs(scaled.errors(before))
+    # The bound on a norm that is zero has units far below those of the move.
+    noise = np.pad(np.full(n, SETTLED * largest(np.abs(y - before))), (0, y.size - n))
+    rounding = (data.matrices.absolute @ noise) * scaled.factors
+    return bool((errors <= _STILL_OPTIMAL + inherited + rounding).all())

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ocolt.exact.cones import Cones
+from ocolt.exact.cones import Cones, exponential
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.template import Template
 
@@ -94,3 +94,14 @@ def test_the_units_of_a_point_keep_every_cone(seed):
     member = scaled.project(rng.normal(size=ALL.size)) / factors
     size = np.maximum.reduceat(np.abs(member), ALL.starts)[ALL.owner]
     assert (np.abs(ALL.project(member) - member) <= 1e-12 * size + 1e-25 / factors).all()
+
+
+@pytest.mark.parametrize("guess", [-1e30, -1e19, 1e9, 1e16, 1e19, 1e30])
+@pytest.mark.parametrize("point", [(0.8, -0.9, 1.0), (-0.8, 0.9, -1.0)])
+def test_no_guess_is_so_far_out_that_it_passes_for_the_root(point, guess):
+    nearest = np.zeros(3)
+    exponential.project(np.array(point), 0.0, guess, nearest)
+    a, b, c = nearest
+    normal = np.array([1, 1 - a / b, -b / c])
+    assert b * np.exp(a / b) == pytest.approx(c, rel=1e-12)
+    np.testing.assert_allclose(point - nearest, (point[0] - a) * normal, atol=1e-12)

@@ -156,3 +156,12 @@ def test_squared_hinges_fit_a_matrix_of_rank_one():
     goal = cp.Minimize(cp.sum_squares(cp.pos(misfit)) + 2 * cp.sum_squares(cp.neg(misfit)))
     found = ocolt.Program(cp.Problem(goal, [cp.trace(X) == np.trace(best)])).solve()
     assert_certified_at(best, found[X], found.certified)
+
+
+@pytest.mark.parametrize("p", [1.5, 3])
+def test_ties_of_an_exact_fit_under_a_squared_p_norm_have_the_least_length(p):
+    rng = np.random.default_rng(0)
+    x, b, A = cp.Variable(4), cp.Parameter(2), rng.normal(size=(2, 4))
+    targets = rng.uniform(-1, 1, (6, 2))
+    best = ocolt.minimizers(ocolt.Problem(x, cp.pnorm(A @ x - b, p) ** 2, data={b: targets}))
+    assert_certified_at(targets @ np.linalg.pinv(A).T, best.x, best.certified)

@@ -213,3 +213,11 @@ def test_two_flat_zeros_side_by_side_are_not_taken_for_one(p, gap):
     found = solve(loss, [cp.norm(x) <= 1])
     best = [0.3 + gap * ratio / (1 + ratio), 0.1]
     assert not found.certified or found[x] == pytest.approx(best, abs=3e-10)
+
+
+@pytest.mark.parametrize("small", [1e-6, 1e-9])
+def test_a_small_weight_is_not_taken_for_zero_in_a_projection_on_an_entropy(small):
+    x, best = cp.Variable(5), np.array([small, 0.52, 0.73, 0.83, 0.26])
+    projection = ocolt.Projection(x, [-cp.sum(cp.entr(x)) <= best @ np.log(best)])
+    np.testing.assert_allclose(projection(best + 1e-6 * (np.log(best) + 1)), best, atol=1e-12)
+    assert projection.certified

@@ -35,7 +35,8 @@ def increasing_root(
         else:
             low = point
         following = point - value / slope
-        step = abs(following - point)
+        # Not the change in the point, which far out can swallow a long step whole.
+        step = abs(value / slope)
         if step <= _LAST_STEP:
             return following
         if not (low < following < high and step <= 0.5 * last_step):
