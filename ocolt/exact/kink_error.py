@@ -43,7 +43,7 @@ def original_answer(program: KinkedProgram, point: Point, chord: float) -> Point
     error += _effect_of_slopes(program, point.y)
     if program.zeros.flat.any():
         relaxed = KinkedProgram(program.original, program.zeros.levelled())
-        point = _confirmed(relaxed, point.y)
+        point = _at_the_floor(relaxed, point) or _confirmed(relaxed, point.y)
         return point._replace(y=relaxed.original_point(point.y), error=error + point.error)
     answer = point._replace(y=program.original_point(point.y), error=error)
     return answer._replace(judged=point.judged or not is_plain(answer))
@@ -113,6 +113,19 @@ def _effect_of_slopes(program: KinkedProgram, y: Array) -> float:
     data.c = data.c - data.matrices.kkt @ more
     moved = _with_error(program, data, Point(y + more, np.inf, np.inf), y)
     return _STEEPER * in_x(Scaled(program.data, y), moved.y - y) + moved.error
+
+
+def _at_the_floor(relaxed: KinkedProgram, point: Point) -> Point | None:
+    """The point, if the objective only sums the flat powers: each is then at its least value."""
+    data, n = relaxed.data, relaxed.data.structure.n
+    if data.matrices.quadratic or data.q[data.structure.primary].any():
+        return None
+    kept = np.concatenate([np.arange(n), relaxed.sides[:, relaxed.zeros.exponent > 1].ravel()])
+    y = np.zeros(point.y.size)
+    y[kept] = point.y[kept]
+    if not (relaxed.zeros.flat.all() and _is_stationary(data, y)):
+        return None
+    return point._replace(y=y, error=float(relaxed.heights(y).max()), judged=True)
 
 
 def _confirmed(relaxed: KinkedProgram, y: Array) -> Point:

@@ -165,3 +165,13 @@ def test_ties_of_an_exact_fit_under_a_squared_p_norm_have_the_least_length(p):
     targets = rng.uniform(-1, 1, (6, 2))
     best = ocolt.minimizers(ocolt.Problem(x, cp.pnorm(A @ x - b, p) ** 2, data={b: targets}))
     assert_certified_at(targets @ np.linalg.pinv(A).T, best.x, best.certified)
+
+
+@pytest.mark.parametrize("p", [1.5, 3])
+def test_an_exact_fit_of_many_weights_under_a_squared_p_norm_is_certified(p):
+    rng, x = np.random.default_rng(0), cp.Variable(30)
+    for _ in range(3):
+        # Few digits, so that the fit is exact in floats.
+        A, best = rng.integers(-4, 5, (60, 30)) / 2, rng.integers(-8, 9, 30) / 16
+        found = ocolt.Program(cp.Problem(cp.Minimize(cp.pnorm(A @ x - A @ best, p) ** 2))).solve()
+        assert_certified_at(best, found[x], found.certified)
