@@ -42,7 +42,8 @@ def estimate_error(work: Workspace, backward_error: float) -> float:
         return math.inf
     # The factors of the last step serve if the answer shows that their differences do not matter.
     blur = math.inf
-    if shape["shift"] >= 0 and not may_have_left_a_cone(scaling, linear.unknowns):
+    left_a_cone = scaling.cones.curved.size > 0 and may_have_left_a_cone(scaling, linear.unknowns)
+    if shape["shift"] >= 0 and not left_a_cone:
         blur = staleness(scaling, linear.unknowns) + (shape["shift"] or SHIFT)
     # Without a shift, a bound's row has one entry and fills no other. Most faces need none.
     next_shift = 0.0 if work.unshifted_first else SHIFT

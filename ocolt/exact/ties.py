@@ -20,6 +20,7 @@ from ocolt.exact.point import SETTLED, Point
 from ocolt.exact.scaled import Scaled
 from ocolt.exact.scaling import FLOOR
 from ocolt.exact.template import Template
+from ocolt.exact.vectors import TINY
 from ocolt.exact.workspace import new_scaling
 
 ZERO_MULTIPLIER = 1e-11
@@ -56,6 +57,7 @@ class TieBreaker:
             self._strictly_convex = fixes(matrices.kkt[: n + cones.zero, :n], columns)
         if self._strictly_convex:
             return point
+        found = point.y
         if not cones.polyhedral:
             point = point._replace(y=_without_stray_multipliers(data, point.y))
             if point.judged:
@@ -66,7 +68,7 @@ class TieBreaker:
         y = point.y.copy()
         y[:n] += move.y[:n]
         # Far down its tail an exponential cone passes for its flat face, which reaches further.
-        if not cones.polyhedral and not _is_as_optimal(data, y, point.y):
+        if not cones.polyhedral and not _is_as_optimal(data, y, found):
             return point
         residual, error = point.accuracy.worst(move.accuracy)
         return Point(y, max(point.backward_error, move.backward_error), residual, error=error)
@@ -170,7 +172,7 @@ def _without_stray_multipliers(data: ConeData, y: Array) -> Array:
     n, cones, sizes = data.structure.n, data.structure.cones, abs(data.matrices.kkt)
     terms = sizes @ np.abs(y) + np.abs(data.c)
     terms[n:] = 0.0
-    shares = y * (sizes @ np.divide(1.0, terms, out=np.zeros(y.size), where=terms > 0))
+    shares = y * (sizes @ np.divide(1.0, terms, out=np.zeros(y.size), where=terms > TINY**2))
     inequalities, cleaned = slice(n + cones.zero, n + cones.linear), y.copy()
     cleaned[inequalities] *= shares[inequalities] > _ROUNDING_SHARE
     return cleaned
@@ -197,6 +199,6 @@ def _is_as_optimal(data: ConeData, y: Array, before: Array) -> bool:
     # The multipliers of a kink leave errors in its cone, before and after.
     inherited = _MARGIN * np.abs(scaled.errors(before))
     # The bound on a norm that is zero has units far below those of the move.
-    noise = np.pad(np.full(n, SETTLED * largest(np.abs(y - before))), (0, y.size - n))
+    noise = np.pad(np.full(n, SETTLED * largest(np.abs(y - before)[:n])), (0, y.size - n))
     rounding = (data.matrices.absolute @ noise) * scaled.factors
     return bool((errors <= _STILL_OPTIMAL + inherited + rounding).all())

@@ -5,8 +5,12 @@ from decimal import Decimal, localcontext
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import ocolt
+from ocolt.exact.cones import Cones
+from ocolt.exact.template import Template
+from ocolt.exact.ties import _without_stray_multipliers
 
 BASES = {
     "divergence": lambda x, a: cp.kl_div(x + 1.5, a + 1.5),
@@ -175,3 +179,14 @@ def test_an_exact_fit_of_many_weights_under_a_squared_p_norm_is_certified(p):
         A, best = rng.integers(-4, 5, (60, 30)) / 2, rng.integers(-8, 9, 30) / 16
         found = ocolt.Program(cp.Problem(cp.Minimize(cp.pnorm(A @ x - A @ best, p) ** 2))).solve()
         assert_certified_at(best, found[x], found.certified)
+
+
+def test_a_multiplier_that_has_all_but_underflowed_erases_no_other():
+    # Minimise x0 + x1 + 1e-320 x2 over x >= 0.
+    costs = np.array([1, 1, 1e-320])
+    cones = Cones(zero=0, nonneg=3)
+    data = Template.constant(
+        cones, sp.csr_array((3, 3)), -sp.eye_array(3), np.r_[costs, 0, 0, 0, 0], np.arange(3)
+    )
+    y = np.r_[0, 0, 0, costs]
+    np.testing.assert_array_equal(_without_stray_multipliers(data(np.ones(1)), y)[3:5], 1)
