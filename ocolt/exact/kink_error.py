@@ -118,12 +118,13 @@ def _effect_of_slopes(program: KinkedProgram, y: Array) -> float:
 def _at_the_floor(relaxed: KinkedProgram, point: Point) -> Point | None:
     """The point, if the objective only sums the flat powers: each is then at its least value."""
     data, n = relaxed.data, relaxed.data.structure.n
-    if data.matrices.quadratic or data.q[data.structure.primary].any():
+    has_other_costs = data.matrices.quadratic or data.q[data.structure.primary].any()
+    if has_other_costs or not relaxed.zeros.flat.all():
         return None
     kept = np.concatenate([np.arange(n), relaxed.sides[:, relaxed.zeros.exponent > 1].ravel()])
     y = np.zeros(point.y.size)
     y[kept] = point.y[kept]
-    if not (relaxed.zeros.flat.all() and _is_stationary(data, y)):
+    if not _is_stationary(data, y):
         return None
     return point._replace(y=y, error=float(relaxed.heights(y).max()), judged=True)
 
@@ -146,20 +147,14 @@ def _stationary_near(relaxed: KinkedProgram, y: Array) -> Point:
     error = point.error + relaxed.heights(point.y).max()
     if relaxed.curved:
         error += in_x(Scaled(data, y), point.y - y)
-    guesses = point.y, _without_faint_multipliers(data, point.y)
+    # Refinement leaves traces on rows and cones that are tight, but that nothing presses.
+    guesses = point.y, Scaled(data, point.y).without_multipliers_up_to(_TRACE)
     holds = relaxed.at_kink(point.y).all() and any(_is_stationary(data, one) for one in guesses)
     return point._replace(error=error if holds else np.inf)
 
 
 def _refined_exactly(data: ConeData, y: Array) -> Point:
     return with_error(data, Point(y, np.inf, np.inf))
-
-
-def _without_faint_multipliers(data: ConeData, y: Array) -> Array:
-    """Refinement leaves such traces on rows and cones that are tight, but that nothing presses."""
-    n, cones = data.structure.n, data.structure.cones
-    sizes = np.bincount(cones.owner, np.abs(y / Scaled(data, y).units)[n:])
-    return np.concatenate([y[:n], y[n:] * (sizes > _TRACE)[cones.owner]])
 
 
 def _is_stationary(data: ConeData, y: Array) -> bool:

@@ -73,6 +73,12 @@ class Scaled:
         evaluate(self._scaling, np.array(y, dtype=float).reshape(self.origin.shape))
         return self._scaling.errors.copy()
 
+    def without_multipliers_up_to(self, level: float) -> Array:
+        """The origin, with 0 for the multipliers of each cone whose scaled ones sum to no more."""
+        n, owner = self.data.structure.n, self.data.structure.cones.owner
+        sizes = np.bincount(owner, np.abs(self.origin / self.units)[n:])
+        return np.concatenate([self.origin[:n], self.origin[n:] * (sizes > level)[owner]])
+
     def project(self, u: Array) -> Array:
         """The nearest point of the cones, as they are in these units."""
         cones = self._scaling.cones

@@ -183,11 +183,10 @@ def _without_unbalanced_multipliers(data: ConeData, y: Array) -> Array:
 
     At an exact fit the gradient and its units are all but zero, and mere traces look like forces.
     """
-    n, cones, scaled = data.structure.n, data.structure.cones, Scaled(data, y)
-    sizes = np.bincount(cones.owner, np.abs(y / scaled.units)[n:])
+    scaled = Scaled(data, y)
+    imbalance = largest(np.abs(scaled.errors(y)[: data.structure.n]))
     # In these units a multiplier may add as little as FLOOR of itself to the gradient.
-    unbalanced = sizes <= min(largest(np.abs(scaled.errors(y)[:n])) / FLOOR, _LARGEST_TRACE)
-    return np.concatenate([y[:n], y[n:] * ~unbalanced[cones.owner]])
+    return scaled.without_multipliers_up_to(min(imbalance / FLOOR, _LARGEST_TRACE))
 
 
 def _is_as_optimal(data: ConeData, y: Array, before: Array) -> bool:
